@@ -1,0 +1,1 @@
+"""Robots and their surroundings, compiled into one model and an engine-free description."""

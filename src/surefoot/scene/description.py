@@ -1,0 +1,69 @@
+"""A scene as the task compiler sees it: names and numbers, no engine."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from surefoot.core.selectors import Selector
+
+MIRROR_TOLERANCE = 0.02  # metres between a part's reflection and its partner
+
+
+@dataclass(frozen=True)
+class Source:
+    """Everything needed to rebuild a scene; a checkpoint stores it."""
+
+    xml: str
+    assets: dict[str, bytes] = field(default_factory=dict)
+    tables: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Scene:
+    source: Source
+    joints: list[str]  # the actuated ones, in model order, which is also actuator order
+    joint_qpos: list[int]
+    joint_dof: list[int]
+    joint_axis_w: np.ndarray  # (joints, 3) in the default pose
+    joint_pos_w: np.ndarray
+    bodies: list[str]  # without the world
+    frames: list[str]  # the bodies, then the sites
+    frame_body: list[int]
+    frame_pos_w: np.ndarray
+    geoms: list[str]  # those that collide
+    geom_body: list[int]
+    free_bodies: dict[str, tuple[int, int]]  # name -> (qpos address, dof address)
+    groups: dict[str, Selector]
+    qpos: np.ndarray  # the default pose
+    nv: int
+    nominal: dict[str, np.ndarray]  # model fields and per-joint constants, by name
+
+    def mirror_joints(self) -> tuple[list[int], list[float]] | None:
+        """Each joint's left-right partner and the sign between them; None if asymmetric."""
+        partners = mirror_partners(self.joints, self.joint_pos_w)
+        if partners is None:
+            return None
+        # A rotation axis is a pseudovector: reflection in y negates its x and z.
+        signs = (self.joint_axis_w * [-1, 1, -1] * self.joint_axis_w[partners]).sum(-1)
+        return (partners, np.sign(signs).tolist()) if (abs(signs) > 0.99).all() else None
+
+
+_SWAPS = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
+_SWAPS |= {right: left for left, right in _SWAPS.items()}
+
+
+def mirror_partners(names: list[str], positions: np.ndarray) -> list[int] | None:
+    """Pair names that differ in a side marker and lie at each other's reflection."""
+    partners = []
+    for name, reflected in zip(names, positions * [1, -1, 1], strict=True):
+        swapped = [
+            name[: m.start()] + _SWAPS[m.group()] + name[m.end() :]
+            for m in re.finditer("|".join(sorted(_SWAPS, key=len, reverse=True)), name)
+        ]
+        candidates = [names.index(other) for other in [*swapped, name] if other in names]
+        near = [i for i in candidates if abs(positions[i] - reflected).max() < MIRROR_TOLERANCE]
+        if not near:
+            return None
+        partners.append(near[0])
+    return partners
