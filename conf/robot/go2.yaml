@@ -1,6 +1,6 @@
 # Unitree Go2, 12 joints.
 model: go2
-height: 0.31
+height: 0.32
 pose:
   .*_thigh_joint: 0.8
   .*_calf_joint: -1.6

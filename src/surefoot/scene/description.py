@@ -23,6 +23,7 @@ class Source:
 class Scene:
     source: Source
     joints: list[str]  # the actuated ones, in model order, which is also actuator order
+    controls: list[str]  # what each joint's motor takes: position, velocity or torque
     joint_qpos: list[int]
     joint_dof: list[int]
     joint_axis_w: np.ndarray  # (joints, 3) in the default pose

@@ -1,0 +1,2 @@
+# MotrixSim on the CPU.
+threads: 0  # every core

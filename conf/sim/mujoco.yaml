@@ -1,0 +1,2 @@
+# MuJoCo on the CPU.
+threads: 0  # every core

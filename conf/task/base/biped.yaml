@@ -1,0 +1,19 @@
+extends: base/walk
+commands:
+  gait: {period: 0.66}
+rewards:
+  track_lin_vel: {weight: 4, std: 0.55}
+  track_yaw_rate: {weight: 1.5, std: 0.5}
+  feet_swing: {weight: 1.5, lift: 0.08, std: 0.063}
+  upright: {weight: 1, std: 0.3}
+  posture: {weight: 0.5, std: 0.3}
+  alive: {weight: 0.5}
+  vertical_speed: {weight: -0.5}
+  tilt_rate: {weight: -0.05}
+  action_rate: {weight: -0.03}
+  feet_slip: {weight: -0.1}
+  stand_still: {weight: -1}
+  joint_limits: {weight: -1}
+  collisions: {weight: -0.3}
+terminations:
+  tilted: {radians: 0.8}

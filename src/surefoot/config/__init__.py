@@ -1,0 +1,1 @@
+"""Files and overrides, layered into typed settings; and the envs built from them."""

@@ -1,0 +1,1 @@
+"""Using a trained policy: evaluation, video, the viewer and export."""

@@ -1,0 +1,1 @@
+"""What a run leaves behind and shows: folders, checkpoints, metrics and the live panel."""

@@ -1,0 +1,1 @@
+"""The back-end protocol and one adapter per engine."""

@@ -1,0 +1,25 @@
+"""The library of terms. Importing it registers them."""
+
+from surefoot.terms import (
+    actions,
+    commands,
+    curricula,
+    events,
+    feet,
+    metrics,
+    observations,
+    rewards,
+    terminations,
+)
+
+__all__ = [
+    "actions",
+    "commands",
+    "curricula",
+    "events",
+    "feet",
+    "metrics",
+    "observations",
+    "rewards",
+    "terminations",
+]
