@@ -1,4 +1,4 @@
-# PPO. The `cpu` and `cuda` sections go by where the physics runs; recipes override all of this.
+# PPO. The `cpu` and `cuda` sections go by where the learner runs; recipes override all of this.
 rollout_steps: 24
 gamma: 0.97
 lam: 0.95

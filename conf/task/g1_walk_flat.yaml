@@ -13,7 +13,6 @@ actions:
       .*_(shoulder_.*|elbow_joint|wrist_roll_joint): 0.1316
       .*_wrist_(pitch|yaw)_joint: 0.0223
 rewards:
-  feet_swing: {lead: {left_foot: 1, right_foot: -1}}
   posture: {std: {.*: 0.15, .*_(hip_pitch|knee|ankle_pitch)_joint: 0.4}}
 terminations:
   too_low: {height: 0.5}

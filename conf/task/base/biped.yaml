@@ -4,7 +4,8 @@ commands:
 rewards:
   track_lin_vel: {weight: 4, std: 0.55}
   track_yaw_rate: {weight: 1.5, std: 0.5}
-  feet_swing: {weight: 1.5, lift: 0.08, std: 0.063}
+  feet_swing: {weight: 2, lift: 0.08, std: 0.04}
+  feet_schedule: {weight: 1.5}
   upright: {weight: 1, std: 0.3}
   posture: {weight: 0.5, std: 0.3}
   alive: {weight: 0.5}

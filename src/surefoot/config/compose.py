@@ -23,7 +23,11 @@ def compose(changes: Overrides) -> Config:
     if "robot" in changes:
         task["robot"] = _robot(changes.pop("robot"), Path())
     sim = sim_document(chosen["sim"])
-    algo = _algorithm(chosen["algo"], lineage, registry.hardware(sim["name"]))
+    # PPO learns where the physics runs; FlashSAC on a GPU if there is one.
+    learner = changes.get("algo.device", "auto")
+    if learner not in ("cpu", "cuda"):
+        learner = registry.hardware(sim["name"] if chosen["algo"] == "ppo" else "mjwarp")
+    algo = _algorithm(chosen["algo"], lineage, learner)
     return revise({"task": task, "algo": algo, "sim": sim}, changes)
 
 

@@ -49,7 +49,7 @@ class PpoSettings(AlgoSettings):
 
 class FlashSacSettings(AlgoSettings):
     name: Literal["flashsac"]
-    updates_per_step: PositiveInt
+    updates_per_step: PositiveFloat
     batch_size: Annotated[int, Field(ge=2)]
     replay_size: PositiveInt  # transitions
     warmup_steps: PositiveInt  # control steps of every env, with uniform actions

@@ -2,6 +2,7 @@
 
 import types
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -20,6 +21,10 @@ class Execution:
     @property
     def captured(self) -> bool:
         return self.traced and self.device.type == "cuda"
+
+    def acting(self) -> AbstractContextManager[Any]:
+        """For code without gradients. Eager operations cost less in inference mode."""
+        return nullcontext() if self.traced else torch.inference_mode()
 
     def fuse(self, function: Function) -> Function:
         """On a CPU, tracing proves that the code is one graph and needs no C++ compiler."""

@@ -34,27 +34,27 @@ def advantages(
 
 
 class Ppo(Learner):
+    settings: PpoSettings
+
     def __init__(self, env: Env, settings: PpoSettings) -> None:
-        super().__init__(env, settings, automatic=env.device)
-        self.settings, self._depth = settings, len(settings.hidden)
+        kept = {"mean": env.action_size, "noise": env.action_size, "final_critic": env.obs_sizes["critic"]}
+        super().__init__(env, settings, env.device, kept)
+        self._depth = len(settings.hidden)
         symmetry = env.plan.symmetry or {}
         self.normalisers = {g: Normaliser(n, symmetry.get(g), self.device) for g, n in env.obs_sizes.items()}
         self._build_networks()
         self._allocate()
-        self._act, self._record = (env.execution.stage(f, self._mutable) for f in (self._sample, self._store))
         stage = self.execution.stage
         self._prepare, self._finish = stage(self._make_batch, self._mutable), stage(self._absorb, self._mutable)
         self._loss = self.execution.fuse(self._minibatch_loss)
         self._backward = self.execution.graph(self._differentiate, self._mutable)
         self._descend = stage(self._apply_gradient, self._mutable)
 
-    def iterate(self) -> dict[str, float]:
-        statistics = self._collect()
-        self._collecting(False)
-        if self.policy_lag:
-            self._publish()  # the update launched below then runs beside the next rollout
-        for name, rows in self.rollout.items():
-            self._received[name].copy_(rows)
+    def _report(self) -> dict[str, Tensor]:
+        report = dict(zip(REPORTED, self._gradient[-len(REPORTED) :], strict=True))
+        return report | {"learning_rate": self.flat.learning_rate}
+
+    def _learn(self) -> None:
         self._prepare()
         for _ in range(self.settings.epochs * self.settings.minibatches):
             self._backward()
@@ -63,10 +63,6 @@ class Ppo(Learner):
         for normaliser in self.normalisers.values():
             ranks.average(normaliser.pending)
         self._finish()
-        if not self.policy_lag:
-            self._publish()
-        self.env.stopwatch.lap("update")
-        return statistics
 
     def policy(self) -> Policy:
         weights = self.flat.views(self.flat.values.detach())
@@ -139,17 +135,10 @@ class Ppo(Learner):
     def _allocate(self) -> None:
         env, settings, device = self.env, self.settings, self.device
         rows, actions = (settings.rollout_steps, env.num_envs), env.action_size
-        widths = {**env.obs_sizes, "final": env.obs_sizes["critic"], "mean": actions, "noise": actions}
-        self.rollout = {name: self._host_zeros(*rows, width) for name, width in widths.items()}
-        self.rollout["reward"], self.rollout["log_std"] = self._host_zeros(*rows), self._host_zeros(actions)
-        self.rollout |= {n: self._host_zeros(*rows, dtype=torch.bool) for n in ("terminated", "truncated", "valid")}
-        self._received = {name: tensor.to(device) for name, tensor in self.rollout.items()}
-        self._row = torch.zeros(1, dtype=torch.int64, device=env.device)
         self._noise = Stream(f"exploration {env.seed}", env.env_ids, actions, env.device)
         self._acting = self.flat.values.detach().to(env.device, copy=True)
         self._acting_weights = self.flat.views(self._acting)
         self._acting_affine = self.normalisers["actor"].affine.to(env.device, copy=True)
-        self.policy_lag = int(device != env.device if settings.overlap == "auto" else settings.overlap)
 
         count = math.prod(rows)
         self._inputs = {g: torch.zeros(count, n, dtype=self.dtype, device=device) for g, n in env.obs_sizes.items()}
@@ -157,12 +146,17 @@ class Ppo(Learner):
         self._targets = torch.zeros(count, 2 * actions + 4, device=device)
         self._shuffle = Stream(f"shuffle {env.seed} {env.env_ids.start}", range(1), count, device)
         self._order = torch.zeros(settings.minibatches, count // settings.minibatches, dtype=torch.int64, device=device)
+        self._old_log_std = torch.zeros(actions, device=device)
         self._minibatch = torch.zeros(1, dtype=torch.int64, device=device)
         self._iteration = torch.zeros((), device=device)
         self._gradient = torch.zeros(len(self.flat.values) + len(REPORTED), device=device)  # then the report
 
     def _mutable(self) -> Iterable[Tensor]:
-        return [*super()._mutable(), self._row, self._minibatch]
+        return [*super()._mutable(), self._minibatch]
+
+    def _receive(self) -> None:
+        super()._receive()
+        self._old_log_std.copy_(self._acting_weights["log_std"])
 
     def _publish(self) -> None:
         self._acting.copy_(self.flat.values.detach())
@@ -171,39 +165,12 @@ class Ppo(Learner):
     def _network(self, weights: Weights, name: str, x: Tensor) -> Tensor:
         return mlp.forward(weights, name, x, self._depth, self.settings.activation)
 
-    def _collect(self) -> dict[str, float]:
-        """A rollout in which contacts were lost is taken again."""
-        self._collecting(True)
-        env, report = self.env, dict(zip(REPORTED, self._gradient[-len(REPORTED) :], strict=True))
-        while True:
-            self._row.zero_()
-            for _ in range(self.settings.rollout_steps):
-                self._act()
-                env.stopwatch.lap("policy")
-                env.advance()
-                self._record()
-            statistics = env.statistics({**report, "learning_rate": self.flat.learning_rate})
-            env.stopwatch.lap("policy")
-            if not statistics["overflow"]:
-                return statistics
-
-    def _put(self, **values: Tensor) -> None:
-        for name, value in values.items():
-            self.rollout[name].index_copy_(0, self._row, value[None])
-
     def _sample(self) -> None:
         obs, (scale, shift), log_std = self.env.last.obs, self._acting_affine, self._acting_weights["log_std"]
         mean = self._network(self._acting_weights, "actor", obs["actor"] * scale + shift)
         noise = self._noise.normal()
         self.env.action.copy_(mean + log_std.exp() * noise)
-        self.rollout["log_std"].copy_(log_std)
-        self._put(**obs, mean=mean, noise=noise)
-
-    def _store(self) -> None:
-        step = self.env.last
-        flags = {"terminated": step.terminated, "truncated": step.truncated, "valid": step.valid}
-        self._put(final=step.final_obs["critic"], reward=step.reward, **flags)
-        self._row.add_(1)
+        self._put(mean=mean, noise=noise)
 
     def _make_batch(self) -> None:
         data, settings = self._received, self.settings
@@ -211,7 +178,7 @@ class Ppo(Learner):
         for group, normaliser in self.normalisers.items():
             self._inputs[group].copy_(normaliser(data[group].flatten(0, 1)))
             normaliser.measure(data[group].flatten(0, 1), valid)
-        finals = self.normalisers["critic"](data["final"].flatten(0, 1)).to(self.dtype)
+        finals = self.normalisers["critic"](data["final_critic"].flatten(0, 1)).to(self.dtype)
         value, final_value = (self._network(weights, "critic", x).view_as(data["reward"]) for x in (self._inputs["critic"], finals))
         done = data["terminated"] | data["truncated"]
         advantage = advantages(
@@ -220,7 +187,7 @@ class Ppo(Learner):
         count = valid.sum().clamp(min=1)
         centred = (advantage - advantage.sum() / count) * valid
         scaled = centred / ((centred.square().sum() / count).sqrt() + 1e-8)
-        mean, noise, log_std = data["mean"].flatten(0, 1), data["noise"].flatten(0, 1), data["log_std"]
+        mean, noise, log_std = data["mean"].flatten(0, 1), data["noise"].flatten(0, 1), self._old_log_std
         log_prob = -0.5 * noise.square().sum(1) - log_std.sum()
         columns = torch.stack([log_prob, scaled, advantage + value.flatten(), valid], 1)
         self._targets.copy_(torch.cat([mean + log_std.exp() * noise, mean, columns], 1))
@@ -238,7 +205,7 @@ class Ppo(Learner):
         size = self.env.action_size
         action, old_mean, columns = self._targets.index_select(0, rows).split([size, size, 4], 1)  # type: ignore[no-untyped-call]
         old_log_prob, advantage, target, valid = columns.unbind(1)
-        log_std, old_log_std = weights["log_std"], self._received["log_std"]
+        log_std, old_log_std = weights["log_std"], self._old_log_std
         precision = (-2 * log_std).exp()
         log_prob = -0.5 * ((action - mean).square() * precision).sum(1) - log_std.sum()
         ratio = ((log_prob - old_log_prob) * valid).clamp(max=20).exp()

@@ -87,6 +87,10 @@ class Env:
 
     def advance(self) -> None:
         """`step` without copies: reads `self.action` and overwrites `self.last`."""
+        with self.execution.acting():
+            self._advance()
+
+    def _advance(self) -> None:
         act, update, reset_done, observe = self._stages
         act()
         self.stopwatch.lap("apply_action")

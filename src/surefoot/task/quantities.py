@@ -275,6 +275,16 @@ def body_ang_vel_w(bodies: str = "bodies") -> Any:
     return _frame("body_ang_vel_w", bodies, 10, 13, True)
 
 
+def default_pos_w(bodies: str = "bodies") -> Any:
+    """(selected, 3) where they are in the default pose."""
+
+    def bind(site: Binding, _: str) -> Port:
+        frames = site.select(bodies, "body")
+        return Port(site.builder.constant(f"default_pos_w.{frames}", site.scene.frame_pos_w[frames]))
+
+    return Input(bind, frozenset([bodies]))
+
+
 def body_index(bodies: str = "bodies") -> Any:
     """(selected,) their rows in a table of all bodies, such as a motion clip's."""
 

@@ -10,7 +10,7 @@ from surefoot.task import quantities as q
 from surefoot.task.inputs import between, param, state, timer, uniform, use
 from surefoot.task.term import command, derived
 
-STILL = 0.1  # a command shorter than this means "stand"
+STILL = 0.1  # a command up to this means "stand", as it does in Unitree's controller
 
 
 def twist_command() -> Any:
@@ -40,7 +40,7 @@ def twist(
 
 @derived
 def moving(command: Tensor = twist_command()) -> Tensor:
-    return command.norm(dim=1) >= STILL
+    return command[:, :2].norm(dim=1) + command[:, 2].abs() > STILL
 
 
 @command

@@ -31,3 +31,16 @@ def landed_after(
     swing = air * touching
     air.copy_(torch.where(touching, 0, air + dt))
     return swing
+
+
+@derived
+def swing(
+    clock: Tensor = use("commands.gait"), home: Tensor = q.default_pos_w("feet"), trot: bool = True
+) -> Tensor:
+    """(envs, feet) how far into the air the clock wants each foot, from 0 to 1.
+
+    The left foot rises in the clock's first half. In a trot, hind feet go with the far front foot.
+    """
+    ahead = (home[None, :, 0] > home[:, None, 0] + 0.05) & (home[None, :, 1] * home[:, None, 1] > 0)
+    lead = home[:, 1].sign() * (1 - 2 * (ahead.sum(1) % 2) * trot)
+    return (clock[:, :1] * lead).clamp(min=0)

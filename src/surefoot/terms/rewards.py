@@ -110,15 +110,20 @@ def collisions(force: Tensor = q.contact_force_w("limbs"), newtons: float = 10.0
 @reward
 def feet_swing(
     height: Tensor = use(feet.foot_height),
-    clock: Tensor = use("commands.gait"),
-    lead: Tensor = param(per="feet"),
+    swing: Tensor = use(feet.swing),
     lift: Tensor = param(0.08),
     rest: Tensor = param(0.0),
-    std: Tensor = param(0.06),
+    std: Tensor = param(0.04),
 ) -> Tensor:
-    """Feet follow the clock: those with `lead` 1 rise in its first half, -1 in its second."""
-    target = rest + lift * (clock[:, :1] * lead).clamp(min=0)
-    return torch.exp(-(height - target).square().sum(1) / std**2)
+    """Feet rise from their height at `rest` by `lift`, in time with the clock."""
+    target = rest + lift * swing
+    return torch.exp(-(height - target).abs() / std).mean(1)
+
+
+@reward
+def feet_schedule(touching: Tensor = use(feet.touching), swing: Tensor = use(feet.swing)) -> Tensor:
+    """The share of feet that are on the ground, or off it, as the clock asks."""
+    return (touching != (swing > 0.2)).float().mean(1)
 
 
 @reward
