@@ -9,7 +9,7 @@ from typing import Any
 from surefoot.config import overrides
 from surefoot.config.overrides import Overrides
 from surefoot.core import files
-from surefoot.core.errors import SurefootError
+from surefoot.core.errors import SurefootError, warn
 
 
 def changes(args: Namespace) -> list[Overrides]:
@@ -24,10 +24,6 @@ def changes(args: Namespace) -> list[Overrides]:
 def write_json(path: Path | None, result: dict[str, Any]) -> None:
     if path:
         files.write_bytes(path, (json.dumps(result, indent=2) + "\n").encode())
-
-
-def warn(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
 
 
 def compare_terms(recorded: dict[str, str], given: dict[str, str]) -> None:

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -70,14 +71,34 @@ def parser() -> Parser:
 
     command("check", "inspect:check", "compile a task without training", "task algo sim terms json overrides")
     sub = command("bench", "inspect:bench", "time physics, env and training", "task algo sim terms json overrides")
-    sub.add_argument("--seconds", type=float, default=3.0, help="per measure")
+    sub.add_argument("--seconds", type=_above_zero, default=3.0, help="per measure")
     sub.add_argument("--startup", action="store_true", help="also time a cold and a warm launch")
     sub.add_argument("--gate", action="store_true", help="also train in full and run the gate")
     command("tasks", "inspect:tasks", "list the tasks")
     command("doctor", "doctor:doctor", "say what is installed, and how to get the rest")
     sub = command("replay", "inspect:replay", "step through a NaN dump again", "sim")
     sub.add_argument("dump", type=Path)
+
+    sub = command("new-task", "robots:new_task", "write a walking task for an MJCF or URDF robot")
+    sub.add_argument("--robot", type=Path, required=True, metavar="FILE")
+    sub.add_argument("--out", type=Path, required=True, metavar="FILE.yaml")
+    sub.add_argument("--feet", metavar="A,B", help="the foot bodies, if they are not found")
+    sub.add_argument("--effort", type=_above_zero, metavar="N_M", help="for joints with no torque limit")
+
+    motion = commands.add_parser("motion", help="convert, describe or show a clip").add_subparsers(required=True, metavar="COMMAND")
+    sub = command("convert", "motion:convert", "write a clip as mjlab's NPZ, with names", "file fps task", motion)
+    sub.add_argument("out", type=Path, metavar="OUT.npz")
+    sub.add_argument("--out-fps", type=_above_zero, default=50.0)
+    command("info", "motion:info", "describe a clip", "file fps task", motion)
+    command("play", "motion:play", "show a clip in the browser, or record it", "file fps task video port", motion)
     return top
+
+
+def _above_zero(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < float("inf"):
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above zero")
 
 
 def _positive(text: str) -> int:
@@ -95,6 +116,8 @@ _SHARED: dict[str, tuple[list[str], dict]] = {  # type: ignore[type-arg]
     "mode": (["--render-mode"], {"choices": ["none", "record", "interactive"], "default": "none"}),
     "video": (["--video"], {"type": Path, "metavar": "FILE.mp4", "help": "where to record"}),
     "port": (["--port"], {"type": int, "default": 8080, "help": "the viewer's, on 127.0.0.1"}),
+    "file": (["file"], {"metavar": "IN", "help": "a .csv or .npz clip, or `steps`, the built-in one"}),
+    "fps": (["--fps"], {"type": _above_zero, "help": "the frame rate of a CSV"}),
     "overrides": (["overrides"], {"nargs": "*", "metavar": "key=value"}),
 }
 

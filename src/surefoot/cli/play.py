@@ -7,6 +7,7 @@ from typing import Any
 from surefoot.cli import common
 from surefoot.config import plugins
 from surefoot.core import extras
+from surefoot.core.errors import warn
 from surefoot.play import evaluate as evaluation
 from surefoot.play import subject as subjects
 from surefoot.play.subject import Subject
@@ -38,7 +39,7 @@ def export(args: Namespace) -> None:
     path = find_checkpoint(args.run)
     subject = subjects.from_run(Checkpoint.load(path), {})
     for term, quantities in subject.plan({}).privileged.items():
-        common.warn(f"the actor's input {term} reads {', '.join(quantities)}, which a robot does not measure")
+        warn(f"the actor's input {term} reads {', '.join(quantities)}, which a robot does not measure")
     for written in extras.load("surefoot.play.export").export(subject, args.out, args.format == "unitree"):
         print(f"Wrote {written}")
 
@@ -51,7 +52,7 @@ def _show(subject: Subject, args: Namespace, video: Path) -> None:
     _print_measures(subject, result)
     common.write_json(args.json, result)
     if recording and (problem := recording.save(args.video or video)):
-        common.warn(f"no video: {problem}")
+        warn(f"no video: {problem}")
     return None
 
 

@@ -9,7 +9,7 @@ from surefoot.cli import common
 from surefoot.config import build, compose, documents, plugins
 from surefoot.config.overrides import Overrides
 from surefoot.config.settings import Config
-from surefoot.core.errors import SurefootError
+from surefoot.core.errors import SurefootError, warn
 from surefoot.learn import ranks
 from surefoot.learn.runner import Trainer
 from surefoot.runs.checkpoint import Checkpoint
@@ -55,7 +55,7 @@ def _start_from(trainer: Trainer, name: str) -> None:
         raise SurefootError("--init-from takes a run or an rsl_rl .pt file, not ONNX")
     warning = foreign.check(trainer.env.plan)
     trainer.learner.adopt(foreign.network, foreign.std)
-    return common.warn(str(warning))
+    return warn(str(warning))
 
 
 def _resume(args: Namespace, changes: Overrides, terms: dict[str, str]) -> int:

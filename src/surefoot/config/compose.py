@@ -40,22 +40,33 @@ def sim_document(name: str) -> Document:
     return {"name": name, **documents.read(documents.locate("sim", name))}
 
 
-def load_task(name: Any, beside: Path = Path(), lineage: tuple[Path, ...] = ()) -> tuple[Document, list[str]]:
+def load_task(name: Any) -> tuple[Document, list[str]]:
     """A task with everything that it extends, and the names along the way, base first."""
     if isinstance(name, TaskSpec):
         return name.model_dump(), [name.name]
+    task: Document = {}
+    layers = _layers(name, Path(), ())
+    for path, own in layers:
+        task.pop("about", None)
+        robot = own.get("robot")
+        if isinstance(robot, str) or (isinstance(robot, dict) and "extends" in robot):
+            task.pop("robot", None)
+            own["robot"] = _robot(robot, path.parent)
+        _refuse_pointless_nulls(task, own, path)
+        task = merge(task, {"name": path.stem, **own})
+    return task, [path.stem for path, _ in layers]
+
+
+def _layers(name: Any, beside: Path, children: tuple[Path, ...]) -> list[tuple[Path, Document]]:
     path = (plugins.tasks().get(str(name)) or documents.locate("task", name, beside)).resolve()
-    if path in lineage:
-        raise SurefootError(f"{path} extends itself")
+    if path in children or len(children) > 10:
+        raise SurefootError(f"{path} extends itself, or more than 10 files deep")
     own = _anchored(documents.read(path), path.parent)
-    base, names = load_task(own.pop("extends"), path.parent, (*lineage, path)) if "extends" in own else ({}, [])
-    base.pop("about", None)
-    robot = own.get("robot")
-    if isinstance(robot, str) or (isinstance(robot, dict) and "extends" in robot):
-        base.pop("robot", None)
-        own["robot"] = _robot(robot, path.parent)
-    _refuse_pointless_nulls(base, own, path)
-    return merge(base, {"name": path.stem, **own}), [*names, path.stem]
+    parents = own.pop("extends", [])
+    parents = parents if isinstance(parents, list) else [parents]
+    # A base that two parents share is applied once, or it would undo the first parent's changes.
+    inherited = dict(layer for parent in parents for layer in _layers(parent, path.parent, (*children, path)))
+    return [*inherited.items(), (path, own)]
 
 
 def _refuse_pointless_nulls(base: Any, own: Document, path: Path) -> None:

@@ -1,6 +1,7 @@
 """Errors that are shown to the user as one line, without a traceback."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
@@ -23,3 +24,7 @@ def unknown(what: str, name: object, known: Iterable[str], where: str = "") -> S
 
 def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)

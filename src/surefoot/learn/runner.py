@@ -12,7 +12,7 @@ from torch import Tensor
 from surefoot.config import build
 from surefoot.config.settings import Config, PpoSettings
 from surefoot.core import machine
-from surefoot.core.errors import SurefootError
+from surefoot.core.errors import SurefootError, warn
 from surefoot.learn import ranks
 from surefoot.learn.flashsac import FlashSac
 from surefoot.learn.learner import Learner
@@ -143,7 +143,7 @@ class Trainer:
                 header = {"config": self.config.model_dump(mode="json"), "culprit": guard.culprit}
                 checkpoint.write(path, "dump", header, guard.dump(), self.env.plan.scene.source)
                 message += f"; see `surefoot replay {path}`"
-            print(f"warning: {message}", file=sys.stderr)
+            warn(message)
         self._broken_streak = self._broken_streak + 1 if row["broken"] > BROKEN_SHARE else 0
         if self._broken_streak >= BROKEN_ITERATIONS:
             raise SurefootError(

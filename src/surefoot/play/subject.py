@@ -10,7 +10,7 @@ from torch import Tensor
 
 from surefoot.config import build, compose, documents, overrides, plugins
 from surefoot.config.overrides import Overrides
-from surefoot.core.errors import SurefootError
+from surefoot.core.errors import SurefootError, warn
 from surefoot.runs.checkpoint import Checkpoint
 from surefoot.runs.foreign import Foreign, load_foreign
 from surefoot.scene.description import Source
@@ -81,7 +81,7 @@ def from_file(path: Path, changes: Overrides) -> Subject:
     task, sim, seed = _settings(config, changes)
     subject = Subject(task, build.source(task), sim, seed, policy)
     if warning := policy.check(subject.plan({})):
-        print(f"warning: {warning}", file=sys.stderr)
+        warn(warning)
     return subject
 
 

@@ -55,10 +55,9 @@ def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
 
 def write(path: Path, kind: str, header: dict[str, Any], tensors: dict[str, Tensor], source: Source) -> None:
     """A whole file or none: JSON, tensors and the scene, under a checksum."""
-    blobs = {"scene.xml": source.xml.encode(), **{f"asset.{k}": v for k, v in source.assets.items()}}
     tensors = {
         **{name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()},
-        **{name: torch.tensor(np.frombuffer(blob, np.uint8)) for name, blob in blobs.items()},
+        "scene.xml": torch.tensor(np.frombuffer(source.xml.encode(), np.uint8)),
         **{f"table.{name}": torch.tensor(table).contiguous() for name, table in source.tables.items()},
     }
     text = json.dumps(header)
@@ -87,7 +86,6 @@ def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor], Sour
         raise SurefootError(f"{path} is damaged: its checksum does not match")
     source = Source(
         tensors["scene.xml"].numpy().tobytes().decode(),
-        {name: blob.numpy().tobytes() for name, blob in section(tensors, "asset.").items()},
         {name: table.numpy() for name, table in section(tensors, "table.").items()},
     )
     return json.loads(metadata["header"]), tensors, source

@@ -15,7 +15,6 @@ class Source:
     """Everything needed to rebuild a scene; a checkpoint stores it."""
 
     xml: str
-    assets: dict[str, bytes] = field(default_factory=dict)
     tables: dict[str, np.ndarray] = field(default_factory=dict)
 
 

@@ -11,15 +11,24 @@ from surefoot.scene import builtin
 from surefoot.scene.description import Scene, Source
 from surefoot.scene.spec import Motor, PhysicsSpec, RobotSpec, SceneSpec
 
+GROUND = "ground"
 FRAME_SENSORS = ("FRAMEPOS", "FRAMEQUAT", "FRAMELINVEL", "FRAMEANGVEL")
 _NET_FORCE = [1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), 3, 1]  # data, reduce, slots
 
 
 def parse(source: Source) -> mujoco.MjSpec:
     try:
-        return mujoco.MjSpec.from_string(source.xml, assets=source.assets)
+        spec = mujoco.MjSpec.from_string(source.xml)
     except ValueError as error:
         raise SurefootError(f"the scene is not valid MJCF: {first_line(error)}") from None
+    if "terrain.height" in source.tables:
+        height, cell = source.tables["terrain.height"], float(source.tables["terrain.cell"])
+        (rows, columns), low = height.shape, float(height.min())
+        size = [(columns - 1) * cell / 2, (rows - 1) * cell / 2, max(float(height.max()) - low, 1e-6), 0.5]
+        spec.add_hfield(name=GROUND, nrow=rows, ncol=columns, size=size, userdata=height.ravel().tolist())
+        ground = spec.geom(GROUND)
+        ground.type, ground.hfieldname, ground.pos = mujoco.mjtGeom.mjGEOM_HFIELD, GROUND, [0, 0, low]
+    return spec
 
 
 def physics_spec(

@@ -1,11 +1,13 @@
 """What a task file says about the robot, its surroundings and the physics."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from surefoot.core.schema import Settings
 from surefoot.core.selectors import Selector, select
+
+Kind = Literal["flat", "noise", "slope_up", "slope_down", "stairs_up", "stairs_down"]
 
 
 class Motor(Settings):
@@ -28,9 +30,15 @@ class Motor(Settings):
         return self
 
 
+class Site(Settings):
+    body: str
+    pos: tuple[float, float, float] = (0, 0, 0)
+
+
 class RobotSpec(Settings):
-    model: str
-    height: float
+    model: str  # a built-in robot, or an MJCF or URDF file
+    height: float | None = None  # of the root in the default pose; without it, the base is fixed
+    sites: dict[str, Site] = {}
     pose: dict[str, float] = {}
     motors: dict[str, Motor]
     groups: dict[str, Selector] = {}
@@ -47,11 +55,31 @@ class RobotSpec(Settings):
 
 
 class Box(Settings):
-    """A fixed obstacle."""
+    """A fixed obstacle or, with a mass, a free body."""
 
     pos: tuple[float, float, float]
     half: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
     yaw: float = 0.0
+    mass: PositiveFloat | None = None
+
+
+class TerrainSpec(Settings):
+    """`slope`, `step` and `noise` are those of the hardest level."""
+
+    kinds: Annotated[list[Kind], Field(min_length=1)] = list(get_args(Kind))[1:]
+    levels: PositiveInt = 10
+    tile: Annotated[float, Field(ge=2)] = 6.0
+    cell: PositiveFloat = 0.1
+    slope: NonNegativeFloat = 0.4
+    step: NonNegativeFloat = 0.1
+    noise: NonNegativeFloat = 0.08
+    seed: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if not 4 <= (self.tile / self.cell) ** 2 <= 2e7 / (self.levels * len(self.kinds)):
+            raise ValueError("a tile needs at least 4 cells, and the map at most 20 million")
+        return self
 
 
 class PhysicsSpec(Settings):
@@ -71,3 +99,6 @@ class SceneSpec(Settings):
     robot: RobotSpec
     physics: PhysicsSpec = PhysicsSpec()
     boxes: dict[str, Box] = {}
+    terrain: TerrainSpec | None = None
+    motion: str | None = None  # a clip, a folder of clips, or `steps`, the built-in one
+    motion_fps: PositiveFloat | None = None  # for clips that do not record it

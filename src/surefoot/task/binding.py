@@ -75,7 +75,7 @@ class Builder:
 
     def constant(self, name: str, value: Any) -> Callable[[Pass], Tensor]:
         array = np.asarray(value)
-        tensor = torch.tensor(array, dtype=torch.float32 if array.dtype.kind == "f" else None)
+        tensor = torch.as_tensor(array, dtype=torch.float32 if array.dtype.kind == "f" else None)
         self.slots[name] = Slot(tensor, per_env=False, resets=False, learned=False)
         return lambda run: run.buffers[name]
 
@@ -155,7 +155,13 @@ class Binding:
         return list(self.node.settings[key])
 
     def shape(self, axes: tuple[int | str, ...]) -> tuple[int, ...]:
-        return tuple(len(self.names(axis)) if isinstance(axis, str) else axis for axis in axes)
+        """An axis is a size, the key of a selector, or the dotted name of a table."""
+        return tuple(a if isinstance(a, int) else len(self.table(a) if "." in a else self.names(a)) for a in axes)
+
+    def table(self, name: str) -> np.ndarray:
+        if name not in self.scene.source.tables:
+            raise self.error(f"it needs task.{name.partition('.')[0]}, which this task does not set")
+        return self.scene.source.tables[name]
 
     def read(self, source: Node) -> Port:
         source.stored |= source.stateful

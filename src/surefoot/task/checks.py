@@ -60,15 +60,15 @@ class _OperatorRules(TorchDispatchMode):
 def dry_run(node: Node, run: Pass, watched: bool = True) -> Any:
     """The node's output, once its operations and its shape are found to keep the rules."""
     arguments = {name: port.read(run) for name, port in node.ports.items()}
-    arguments = {k: v.clone() if isinstance(v, Tensor) else v for k, v in arguments.items()}
-    fixed = {k: v for k, v in arguments.items() if isinstance(v, Tensor) and not node.ports[k].editable}
+    arguments = {k: v.clone() if node.ports[k].editable else v for k, v in arguments.items()}
+    fixed = {k: v._version for k, v in arguments.items() if isinstance(v, Tensor) and not node.ports[k].editable}
     try:
         if not watched:
             return node.term.function(**arguments)
         with _PythonRules(), _OperatorRules():  # type: ignore[no-untyped-call]
             result = node.term.function(**arguments)
-        for name, value in fixed.items():
-            if value._version:
+        for name, version in fixed.items():
+            if arguments[name]._version != version:
                 raise RuleError(f"it edits {name!r} in place; declare that as state() or write()")
         _check_output(node, result)
     except Exception as error:

@@ -16,12 +16,12 @@ from surefoot.task.graph import Pass, Port, Slot
 from surefoot.task.spec import Seconds, Span
 from surefoot.task.term import Input
 
-Axis = int | str  # a size, or the key of a selector
+Axis = int | str  # a size, the key of a selector, or a table's name
 _NUMBERS = float | list[float] | list[list[float]]
 
 
 def _selectors(axes: tuple[Axis, ...]) -> frozenset[str]:
-    return frozenset(axis for axis in axes if isinstance(axis, str))
+    return frozenset(axis for axis in axes if isinstance(axis, str) and "." not in axis)
 
 
 def param(default: Any = REQUIRED, per: str | None = None) -> Any:
@@ -142,10 +142,7 @@ def table(name: str) -> Any:
     """An array that came with the scene, such as a motion clip's joint positions."""
 
     def bind(site: Binding, _: str) -> Port:
-        tables = site.scene.source.tables
-        if name not in tables:
-            raise site.error(f"it needs task.{name.partition('.')[0]}, which this task does not set")
-        return Port(site.builder.constant(f"table.{name}", tables[name]))
+        return Port(site.builder.constant(f"table.{name}", site.table(name)))
 
     return Input(bind)
 

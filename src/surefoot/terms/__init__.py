@@ -10,6 +10,8 @@ from surefoot.terms import (
     observations,
     rewards,
     terminations,
+    terrain,
+    tracking,
 )
 
 __all__ = [
@@ -22,4 +24,6 @@ __all__ = [
     "observations",
     "rewards",
     "terminations",
+    "terrain",
+    "tracking",
 ]

@@ -1,0 +1,1 @@
+cpu: {max_iterations: 280, anneal: [200, 280]}
