@@ -70,11 +70,11 @@ def parser() -> Parser:
     sub.set_defaults(render_mode="interactive")
 
     command("check", "inspect:check", "compile a task without training", "task algo sim terms json overrides")
-    sub = command("bench", "inspect:bench", "time physics, env and training", "task algo sim terms json overrides")
+    sub = command("bench", "bench:bench", "time physics, env and training", "task algo sim terms json overrides")
     sub.add_argument("--seconds", type=_above_zero, default=3.0, help="per measure")
     sub.add_argument("--startup", action="store_true", help="also time a cold and a warm launch")
     sub.add_argument("--gate", action="store_true", help="also train in full and run the gate")
-    command("tasks", "inspect:tasks", "list the tasks")
+    command("tasks", "tasks:tasks", "list the tasks")
     command("doctor", "doctor:doctor", "say what is installed, and how to get the rest")
     sub = command("replay", "inspect:replay", "step through a NaN dump again", "sim")
     sub.add_argument("dump", type=Path)

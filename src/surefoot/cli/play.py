@@ -37,10 +37,11 @@ def demo(args: Namespace) -> None:
 def export(args: Namespace) -> None:
     plugins.load_terms(args.terms)
     path = find_checkpoint(args.run)
-    subject = subjects.from_run(Checkpoint.load(path), {})
-    for term, quantities in subject.plan({}).privileged.items():
+    saved = Checkpoint.load(path)
+    plan = subjects.from_run(saved, {}).plan({})
+    for term, quantities in plan.privileged.items():
         warn(f"the actor's input {term} reads {', '.join(quantities)}, which a robot does not measure")
-    for written in extras.load("surefoot.play.export").export(subject, args.out, args.format == "unitree"):
+    for written in extras.load("surefoot.play.export").export(saved, plan, path.resolve().parents[1].name, args.out, args.format == "unitree"):
         print(f"Wrote {written}")
 
 

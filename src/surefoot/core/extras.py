@@ -16,7 +16,10 @@ EXTRAS = {
     "PIL": "render",
     "imageio_ffmpeg": "render",
     "viser": "render",
+    "trimesh": "render",
     "wandb": "wandb",
+    "gymnasium": "gymnasium",
+    "rsl_rl": "rsl-rl",
 }
 
 

@@ -58,8 +58,14 @@ class Env:
         self._calls = 0
         self._started = False
 
-    def reset(self) -> dict[str, Tensor]:
-        """Begin a new episode in every env."""
+    def reset(self, seed: int | None = None) -> dict[str, Tensor]:
+        """Begin a new episode in every env. With a seed, become a fresh env that has that seed."""
+        if seed is not None:
+            self.seed, self._started = seed, False
+            self.buffers["env_keys"].copy_(rng.keys(f"seed {seed}", self.env_ids))
+            for name, slot in self.plan.slots.items():
+                self.buffers[name].copy_(slot.initial)
+            self._startup()
         self.buffers["counter"].add_(int(self._started))
         self._started = True
         self.buffers["done"].fill_(True)
@@ -154,6 +160,7 @@ class Env:
             "env_keys": rng.keys(f"seed {self.seed}", self.env_ids).to(self.device),
         }
         self._initial = {n: s.initial.to(self.device) for n, s in plan.slots.items() if s.resets}
+        self._baseline = {name: self.buffers[name].clone() for name in plan.reset_fields}
         self._initial["qpos"] = backend.qpos[0].clone()
         self._initial |= {name: backend.qpos.new_zeros(()) for name in ("qvel", "contact_force", "force")}
 
@@ -172,9 +179,10 @@ class Env:
 
     def _startup(self) -> None:
         for node in self.plan.events("startup"):
-            Pass(self.buffers, {}, mask=self.counted).call(node)
+            Pass(self.buffers, {}, mask=torch.ones_like(self.counted)).call(node)
         self.backend.upload(self.plan.request.fields)
-        self._baseline = {name: self.buffers[name].clone() for name in self.plan.reset_fields}
+        for name, baseline in self._baseline.items():
+            baseline.copy_(self.buffers[name])
 
     def _mutable(self) -> Iterable[Tensor]:
         last = self.last

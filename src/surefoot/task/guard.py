@@ -19,7 +19,9 @@ class Guard:
 
     def __init__(self, backend: Backend, suspects: list[str]) -> None:
         self._backend, self._suspects = backend, suspects
-        self._sizes = [backend.qpos.shape[1], backend.qvel.shape[1], backend.ctrl[0].numel()]
+        names = ["qpos", "qvel", "ctrl", *["force"] * backend.request.forces]
+        self._inputs: dict[str, Tensor] = {name: getattr(backend, name) for name in names}
+        self._sizes = [tensor[0].numel() for tensor in self._inputs.values()]
         zeros = backend.qpos.new_zeros
         self.tensors = {
             "ring": zeros(DEPTH, backend.num_envs, sum(self._sizes)),
@@ -34,8 +36,8 @@ class Guard:
 
     def record(self) -> None:
         """Keep what the coming physics step starts from."""
-        backend, steps = self._backend, self.tensors["steps"]
-        row = torch.cat([backend.qpos, backend.qvel, backend.ctrl.flatten(1)], 1)
+        steps = self.tensors["steps"]
+        row = torch.cat([tensor.flatten(1) for tensor in self._inputs.values()], 1)
         self.tensors["ring"].index_copy_(0, steps % DEPTH, row[None])
         steps.add_(1)
 
@@ -64,7 +66,7 @@ class Guard:
         """The first broken env's last steps, oldest first."""
         env, steps, in_episode, _ = self.tensors["where"].tolist()
         past = self.tensors["past"].roll(-steps, 0)[-max(1, min(DEPTH, in_episode)) :]
-        qpos, qvel, ctrl = past.split(self._sizes, 1)
+        parts = zip(self._inputs.items(), past.split(self._sizes, 1), strict=True)
+        inputs = {name: part.reshape(-1, *like.shape[1:]) for (name, like), part in parts}
         fields = {name: value for name, value in self.tensors.items() if name.startswith("field.")}
-        ctrl = ctrl.reshape(len(past), *self._backend.ctrl.shape[1:])
-        return {"env": torch.tensor(env), "qpos": qpos, "qvel": qvel, "ctrl": ctrl, **fields}
+        return {"env": torch.tensor(env), **inputs, **fields}

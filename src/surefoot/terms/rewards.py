@@ -121,6 +121,26 @@ def feet_swing(
 
 
 @reward
+def legs_swing(
+    pos: Tensor = q.body_pos_w("feet"),
+    rotation: Tensor = q.root_quat_w(),
+    swing: Tensor = use(feet.swing),
+    lift: Tensor = param(0.08),
+    std: Tensor = param(0.04),
+) -> Tensor:
+    """Legs shorten in time with the clock. Unlike a foot's height, this shows before it lifts."""
+    miss = quat.unrotate(rotation[:, None], pos - pos.mean(1, keepdim=True))[..., 2] - lift * swing
+    return torch.exp(-(miss - miss.mean(1, keepdim=True)).abs().mean(1) / std)
+
+
+@reward
+def swing_load(force: Tensor = q.contact_force_w("feet"), swing: Tensor = use(feet.swing)) -> Tensor:
+    """The share of the ground's force that is on feet which should be in the air."""
+    load = force[..., 2].abs()
+    return (load * (3 * swing).clamp(max=1)).sum(1) / (load.sum(1) + 1)
+
+
+@reward
 def feet_schedule(touching: Tensor = use(feet.touching), swing: Tensor = use(feet.swing)) -> Tensor:
     """The share of feet that are on the ground, or off it, as the clock asks."""
     return (touching != (swing > 0.2)).float().mean(1)

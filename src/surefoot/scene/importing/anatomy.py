@@ -87,6 +87,8 @@ def examine(path: Path, feet: str | None, effort: float | None) -> Anatomy:
     original = loading.open_model(path).compile()
     spec = loading.load(path)
     robot = Anatomy(spec.compile(), {})
+    if not robot.model.ngeom:
+        raise SurefootError(f"nothing in {path} collides; if its contact pairs are in a scene file, pass that file")
     _find_motors(robot, original, effort)
     model = robot.model
     rest = model.qpos0.copy()
@@ -156,7 +158,12 @@ def _find_pose(robot: Anatomy, original: mujoco.MjModel, rest: np.ndarray) -> No
     robot.qpos = rest.copy()
     for name in robot.efforts if original.nkey else ():
         robot.qpos[model.joint(name).qposadr] = original.key_qpos[0, original.joint(name).qposadr]
-    kept = bool(original.nkey)
+    robot.place(robot.qpos)
+    bottoms = robot.bottoms()
+    stands = all(bottoms[model.geom_bodyid == foot].min() < 0.9 * bottoms.min() for foot in robot.feet)
+    kept = keyframe = bool(original.nkey) and stands
+    if not keyframe:
+        robot.qpos = rest.copy()
     for foot, leg in zip(robot.feet, robot.legs, strict=True):
         data = robot.place(rest)
         pitch = [j for j in leg if abs(data.xaxis[j, 1]) > 0.7]
@@ -174,7 +181,7 @@ def _find_pose(robot: Anatomy, original: mujoco.MjModel, rest: np.ndarray) -> No
             tip = data.xanchor[end] if end else data.xpos[foot] + frame @ local
             return np.array([*(tip - data.xanchor[hip])[::2], 0.3 * (frame @ level)[0] if end else 0])
 
-        if original.nkey and np.linalg.norm(reach(robot.qpos)[:2]) < 0.995 * full:
+        if keyframe and np.linalg.norm(reach(robot.qpos)[:2]) < 0.995 * full:
             continue
         kept = False
         _bend(robot, pitch[:3] if end else pitch[:2], reach, np.array([0, -STANCE[robot.biped] * full, 0]))

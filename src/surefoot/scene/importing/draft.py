@@ -42,7 +42,7 @@ def draft(robot: Anatomy, source: Path, folder: Path) -> dict[str, Any]:
     pose = {name: round(float(robot.qpos[model.joint(name).qposadr[0]]), 3) for name in robot.efforts}
     size = height / (0.76 if robot.biped else 0.32)  # against the robots that the base tasks were tuned on
     keys = ("stiffness", "damping", "armature", "effort", "friction")
-    upper = {".*": 0.13, _any(sorted(legs)): 0.43 if robot.biped else 0.25}
+    upper = {".*": 0.13, _any([n for n in robot.efforts if n in legs]): 0.43 if robot.biped else 0.25}
     return {
         "extends": "base/biped" if robot.biped else "base/quadruped",
         "robot": {
@@ -80,9 +80,23 @@ def text(task: dict[str, Any], assumed: list[str]) -> str:
 
 
 def _any(names: list[str]) -> str:
-    """A pattern for exactly these names."""
-    tail = os.path.commonprefix([name[::-1] for name in names])[::-1] if len(names) > 1 else ""
-    return f"({'|'.join(re.escape(name.removesuffix(tail)) for name in names)}){re.escape(tail)}"
+    """A short pattern for exactly these names, such as (left|right)_(hip|knee)_joint."""
+
+    def either(options: list[str]) -> str:
+        return options[0] if len(options) == 1 else f"({'|'.join(options)})"
+
+    sides, rests = defaultdict(list), defaultdict(list)
+    for name in names:
+        side, joiner, rest = name.partition("_")
+        sides[joiner + rest].append(re.escape(side))
+    for rest, found in sides.items():
+        rests[either(found)].append(rest)
+    patterns = []
+    for side, found in rests.items():
+        joiner, tail = os.path.commonprefix(found)[:1], os.path.commonprefix([rest[1:][::-1] for rest in found])[::-1]
+        tail = tail[tail.find("_") :] if "_" in tail else ""
+        patterns.append(side + joiner + either([re.escape(r.removeprefix(joiner).removesuffix(tail)) for r in found]) + re.escape(tail))
+    return "|".join(patterns)
 
 
 def _short(value: Any) -> float:

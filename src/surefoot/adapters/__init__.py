@@ -1,0 +1,1 @@
+"""An env behind other libraries' interfaces."""
