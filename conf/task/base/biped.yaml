@@ -2,16 +2,18 @@ extends: base/walk
 commands:
   gait: {period: 0.66}
 rewards:
-  track_lin_vel: {weight: 4, std: 0.55}
-  track_yaw_rate: {weight: 1.5, std: 0.5}
-  feet_swing: {weight: 2, lift: 0.08, std: 0.04}
+  track_lin_vel: {weight: 7, std: 0.55}
+  track_yaw_rate: {weight: 4, std: 0.6}
+  # These four make it step. With the feet's height alone, it learns to stand and stays there.
+  legs_swing: {weight: 3, lift: 0.08, std: 0.04}
+  swing_load: {weight: -3}
+  feet_swing: {weight: 3, lift: 0.08, std: 0.04}
   feet_schedule: {weight: 1.5}
   upright: {weight: 1, std: 0.3}
   posture: {weight: 0.5, std: 0.3}
-  alive: {weight: 0.5}
   vertical_speed: {weight: -0.5}
   tilt_rate: {weight: -0.05}
-  action_rate: {weight: -0.03}
+  action_rate: {weight: -0.02}
   feet_slip: {weight: -0.1}
   stand_still: {weight: -1}
   joint_limits: {weight: -1}

@@ -22,6 +22,8 @@ def compose(changes: Overrides) -> Config:
     task, lineage = load_task(chosen["task"])
     if "robot" in changes:
         task["robot"] = _robot(changes.pop("robot"), Path())
+    for group in ("algo", "sim"):
+        chosen[group] = changes.pop(f"{group}.name", chosen[group])
     sim = sim_document(chosen["sim"])
     # PPO learns where the physics runs; FlashSAC on a GPU if there is one.
     learner = changes.get("algo.device", "auto")

@@ -11,6 +11,7 @@ from torch import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 WARM_UP_CALLS = 3
+COMPILERS = {"cuda": "inductor"}  # torch.compile's back end by device; elsewhere it only traces
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Execution:
         """On a CPU, tracing proves that the code is one graph and needs no C++ compiler."""
         if not self.traced:
             return function
-        backend = "inductor" if self.captured else "eager"
+        backend = COMPILERS.get(self.device.type, "eager")
         return torch.compile(_own_code(function), fullgraph=True, dynamic=False, backend=backend)  # type: ignore[return-value]
 
     def graph(

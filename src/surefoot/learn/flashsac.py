@@ -153,7 +153,7 @@ class FlashSac(Learner):
     def _absorb(self) -> None:
         data, rows = self._received, [self._return]
         self.replay.add(data)
-        going = ~(data["terminated"] | data["truncated"])
+        going = ~data["terminated"]  # values run on through a time-out, so these returns do too
         for step in range(self.settings.rollout_steps):
             rows.append(self.settings.gamma * going[step] * rows[-1] + data["reward"][step])
         returns = torch.stack(rows[1:]).double()
@@ -175,11 +175,15 @@ class FlashSac(Learner):
         batch = self.replay.sample(draw[:, :2])
         for name, (order, signs) in self._mirrors.items():  # half the samples are mirror images
             batch[name] = torch.where(draw[:, 2:3] < 0.5, batch[name][:, order] * signs, batch[name])
-        count, total, squares, largest = self._returns.unbind()
-        spread = ((squares / count - (total / count) ** 2).clamp(min=0) + 1e-8).sqrt()
-        batch["reward"] = batch["reward"] / torch.maximum(spread, largest / SUPPORT).float()
+        batch["reward"] = self._scaled(batch["reward"])
         noise = rng.to_normal(draw[:, 3:])
         return batch | {"noise": noise[:, :size], "final_noise": noise[:, size:]}
+
+    def _scaled(self, reward: Tensor) -> Tensor:
+        """So that returns have unit spread, and the largest seen still fits the critic's support."""
+        count, total, squares, largest = self._returns.unbind()
+        spread = ((squares / count - (total / count) ** 2).clamp(min=0) + 1e-8).sqrt()
+        return reward / torch.maximum(spread, largest / SUPPORT).float()
 
     def _values(self, weights: Weights, running: Weights, inputs: Tensor, train: bool) -> Tensor:
         """(2, batch, atoms) log-probabilities."""

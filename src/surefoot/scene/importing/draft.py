@@ -60,6 +60,7 @@ def draft(robot: Anatomy, source: Path, folder: Path) -> dict[str, Any]:
         "commands": {"gait": {"period": round((0.66 if robot.biped else 0.5) * size**0.5, 2)}},
         "rewards": {
             "feet_swing": {"rest": rest, "lift": _short(0.075 * min(size, 1.5))},
+            **({"legs_swing": {"lift": _short(0.075 * min(size, 1.5))}} if robot.biped else {}),
             "posture": {"std": {".*": tight} | ({_any(bending): loose} if bending else {})},
         }
         | ({} if limbs else {"collisions": None}),

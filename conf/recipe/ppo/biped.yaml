@@ -1,0 +1,12 @@
+initial_std: 0.45
+entropy: 0.002
+gamma: 0.975
+lam: 0.85
+clip: 0.3
+target_kl: 0.05
+hidden: [128, 128]
+epochs: 4
+minibatches: 3
+rollout_steps: 12
+cpu: {max_iterations: 2000, anneal: [1400, 2000]}
+cuda: {max_iterations: 1000, anneal: [700, 1000]}
