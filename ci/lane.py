@@ -50,16 +50,32 @@ def run(lane: dict[str, Any], junit: Path, arguments: list[str]) -> str:
     if lane.get("hardware") == "cuda" and not has_cuda():
         return "it needs CUDA"
     # Each worker is one process per core already.
-    environment = os.environ | {"SUREFOOT_SIM": lane.get("sim", ""), "OMP_NUM_THREADS": "1"} | lane.get("environment", {})
+    environment = (
+        os.environ
+        | {"SUREFOOT_SIM": lane.get("sim", ""), "OMP_NUM_THREADS": "1"}
+        | lane.get("environment", {})
+    )
 
     def pytest(*words: str, **options: Any) -> subprocess.CompletedProcess[str]:
-        return subprocess.run([sys.executable, "-m", "pytest", "-q", *words], cwd=ROOT, env=environment, text=True, check=False, **options)
+        return subprocess.run(
+            [sys.executable, "-m", "pytest", "-q", *words],
+            cwd=ROOT,
+            env=environment,
+            text=True,
+            check=False,
+            **options,
+        )
 
-    if "collect" in lane and (found := pytest("--collect-only", *lane["collect"], capture_output=True)).returncode:
+    if (
+        "collect" in lane
+        and (found := pytest("--collect-only", *lane["collect"], capture_output=True)).returncode
+    ):
         print(found.stdout[-5000:], found.stderr[-5000:])
         return "the test tree does not import"
     workers = str(lane.get("workers", "auto"))
-    status = pytest("-n", workers, "--dist=worksteal", f"--junitxml={junit}", *lane["tests"], *arguments).returncode
+    status = pytest(
+        "-n", workers, "--dist=worksteal", f"--junitxml={junit}", *lane["tests"], *arguments
+    ).returncode
     counts = count(junit)
     if counts["skipped"]:
         return "a test skipped"

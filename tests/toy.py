@@ -103,9 +103,21 @@ def trainer(monkeypatch, changes=None, backend=Toy, **overrides):
     from surefoot.learn.runner import Trainer
 
     monkeypatch.setattr("surefoot.sim.registry.backend", lambda name: backend)
-    settings = {"task": spec(changes), "sim": "mujoco", "sim.threads": 1, "algo.num_envs": 16, "algo.bf16": False}
+    settings = {
+        "task": spec(changes),
+        "sim": "mujoco",
+        "sim.threads": 1,
+        "algo.num_envs": 16,
+        "algo.bf16": False,
+    }
     if overrides.get("algo") == "flashsac":
-        settings |= {"algo.batch_size": 64, "algo.actor_width": 16, "algo.critic_width": 32, "algo.warmup_steps": 8, "algo.replay_size": 4000}
+        settings |= {
+            "algo.batch_size": 64,
+            "algo.actor_width": 16,
+            "algo.critic_width": 32,
+            "algo.warmup_steps": 8,
+            "algo.replay_size": 4000,
+        }
     else:
         settings |= {"algo.hidden": [32], "algo.rollout_steps": 10, "algo.minibatches": 2}
     return Trainer(compose(settings | {k.replace("__", "."): v for k, v in overrides.items()}), plan(changes))
@@ -116,5 +128,10 @@ def walking():
     from surefoot.config.compose import load_task
 
     task = load_task("base/biped")[0]
-    extra = {"observations.actor.joint_vel": {"history": 3, "delay": [0, 2], "bias": 0.1}, "events.push.every": [0.04, 0.1]}
-    return {key: value for key, value in task.items() if key not in ("episode_seconds", "gate", "play")} | extra
+    extra = {
+        "observations.actor.joint_vel": {"history": 3, "delay": [0, 2], "bias": 0.1},
+        "events.push.every": [0.04, 0.1],
+    }
+    return {
+        key: value for key, value in task.items() if key not in ("episode_seconds", "gate", "play")
+    } | extra

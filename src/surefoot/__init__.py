@@ -11,7 +11,17 @@ if TYPE_CHECKING:
     from surefoot.task.inputs import between, normal, param, read, state, table, timer, tunable, uniform, use
     from surefoot.task.quantities import write
     from surefoot.task.spec import TaskSpec
-    from surefoot.task.term import action, command, curriculum, derived, event, metric, observation, reward, termination
+    from surefoot.task.term import (
+        action,
+        command,
+        curriculum,
+        derived,
+        event,
+        metric,
+        observation,
+        reward,
+        termination,
+    )
 
 _MODULES = {"q": "task.quantities", "quat": "core.quat"}
 _HOMES = {

@@ -56,14 +56,23 @@ for module in sys.argv[3:]:
 
 
 def violations(package, only=""):
-    names = [".".join(p.relative_to(package.parent).with_suffix("").parts) for p in sorted(package.rglob(f"{only}*.py"))]
+    names = [
+        ".".join(p.relative_to(package.parent).with_suffix("").parts)
+        for p in sorted(package.rglob(f"{only}*.py"))
+    ]
     names = [name.removesuffix(".__init__") for name in names]
     optional = " ".join([*ALLOWED.values(), "wandb PIL imageio_ffmpeg mujoco_menagerie"])
-    probe = subprocess.run([sys.executable, "-c", PROBE, package.parent, optional, *names], capture_output=True, text=True)
+    probe = subprocess.run(
+        [sys.executable, "-c", PROBE, package.parent, optional, *names], capture_output=True, text=True
+    )
     loaded = dict(map(json.loads, probe.stdout.splitlines()))
     assert [*loaded] == names, probe.stderr
-    allowed = {n: next((v for k, v in ALLOWED.items() if n.startswith(f"surefoot.{k}")), "").split() for n in names}
-    return [f"{name} imports {found}" for name in names for found in loaded[name] if found not in allowed[name]]
+    allowed = {
+        n: next((v for k, v in ALLOWED.items() if n.startswith(f"surefoot.{k}")), "").split() for n in names
+    }
+    return [
+        f"{name} imports {found}" for name in names for found in loaded[name] if found not in allowed[name]
+    ]
 
 
 def test_no_module_loads_an_engine_outside_its_layer():
@@ -84,6 +93,16 @@ def test_a_planted_import_is_found_and_its_module_named(tmp_path):
 
 @pytest.mark.parametrize("words", ["-c|import surefoot", "-m|surefoot|--help", "-m|surefoot|train|--help"])
 def test_importing_and_help_load_only_the_standard_library(words):
-    done = subprocess.run([sys.executable, "-X", "importtime", *words.split("|")], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *words.split("|")], capture_output=True, text=True, check=True
+    )
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
-    assert "surefoot" in loaded and not loaded & {"torch", "numpy", "pydantic", "hydra", "mujoco", "warp", "motrixsim"}
+    assert "surefoot" in loaded and not loaded & {
+        "torch",
+        "numpy",
+        "pydantic",
+        "hydra",
+        "mujoco",
+        "warp",
+        "motrixsim",
+    }

@@ -25,7 +25,9 @@ class GymnasiumEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         if options:
             raise ValueError(f"reset takes no options, but got {', '.join(options)}")
@@ -33,7 +35,14 @@ class GymnasiumEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         step = self.env.step(torch.as_tensor(actions))
-        tensors = step.obs["actor"], step.reward, step.terminated, step.truncated, step.final_obs["actor"], step.valid
+        tensors = (
+            step.obs["actor"],
+            step.reward,
+            step.terminated,
+            step.truncated,
+            step.final_obs["actor"],
+            step.valid,
+        )
         obs, reward, terminated, truncated, final, valid = (tensor.cpu().numpy() for tensor in tensors)
         done = terminated | truncated
         info = {"valid": valid, "_valid": np.ones_like(valid)}

@@ -12,7 +12,12 @@ from surefoot.task.env import Env
 
 class RslRlEnv(VecEnv):  # type: ignore[misc]
     def __init__(self, env: Env) -> None:
-        self.env, self.num_envs, self.num_actions, self.device = env, env.num_envs, env.action_size, env.device
+        self.env, self.num_envs, self.num_actions, self.device = (
+            env,
+            env.num_envs,
+            env.action_size,
+            env.device,
+        )
         self.max_episode_length, self.cfg = env.plan.episode_steps, env.plan.spec.model_dump(mode="json")
         self._obs = env.reset()
 

@@ -24,21 +24,38 @@ def bench(args: Namespace) -> None:
     config = compose.compose(common.changes(args)[0])
     trainer = Trainer(config, build.checked_plan(config))
     result: dict[str, Any] = {"task": config.task.name, "algo": config.algo.name, "sim": config.sim.name}
-    result |= {"num_envs": config.algo.num_envs, "hardware": trainer.manifest["physics"], **measure(trainer, args.seconds)}
+    result |= {
+        "num_envs": config.algo.num_envs,
+        "hardware": trainer.manifest["physics"],
+        **measure(trainer, args.seconds),
+    }
     del trainer
     terms = [f"--terms={path}" for path in args.terms]
-    train = ["train", *(f"--{key}={getattr(args, key)}" for key in ("task", "algo", "sim") if getattr(args, key)), *terms, *args.overrides]
+    train = [
+        "train",
+        *(f"--{key}={getattr(args, key)}" for key in ("task", "algo", "sim") if getattr(args, key)),
+        *terms,
+        *args.overrides,
+    ]
     with tempfile.TemporaryDirectory() as folder:
         for kind in ("cold", "warm") if args.startup else ():  # the first launch fills empty caches
             caches = {name: f"{folder}/{name}" for name in _CACHES}
-            result[f"startup_{kind}_s"] = _launch([*train, "algo.max_iterations=1", f"run.dir={folder}/{kind}"], caches)
+            result[f"startup_{kind}_s"] = _launch(
+                [*train, "algo.max_iterations=1", f"run.dir={folder}/{kind}"], caches
+            )
         if args.gate:
             result["train_s"] = _launch([*train, f"run.dir={folder}/run"], {})
-            result["eval_s"] = _launch(["eval", "--run", f"{folder}/run", "--json", f"{folder}/gate.json", *terms], {})
+            result["eval_s"] = _launch(
+                ["eval", "--run", f"{folder}/run", "--json", f"{folder}/gate.json", *terms], {}
+            )
             result["measures"] = json.loads(Path(folder, "gate.json").read_bytes())
             result["gate"] = result["measures"]["gate"]
             result["time_to_gate_s"] = result["train_s"] if result["gate"] else None
-    shown = {k: f"{v:,.{0 if v > 1000 else 2}f}" if isinstance(v, float) else str(v) for k, v in result.items() if k != "measures"}
+    shown = {
+        k: f"{v:,.{0 if v > 1000 else 2}f}" if isinstance(v, float) else str(v)
+        for k, v in result.items()
+        if k != "measures"
+    }
     common.print_rows([*shown.items()])
     common.write_json(args.json, result)
 

@@ -1,7 +1,6 @@
 """What several commands share."""
 
 import json
-import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any

@@ -28,7 +28,9 @@ def _importable(module: str, extra: str) -> str:
     """Tried in another process, since a broken engine can crash the one that imports it."""
     if not find_spec(module):
         return f"missing: run {extras.install_hint(extra)}"
-    done = subprocess.run([sys.executable, "-P", "-c", f"import {module}"], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", f"import {module}"], capture_output=True, text=True, check=False
+    )
     cause = "".join(done.stderr.strip().splitlines()[-1:])
     return f"broken ({cause}): run `uv sync --reinstall`" if done.returncode else "ok"
 

@@ -6,9 +6,9 @@ import torch
 
 from surefoot.cli import common
 from surefoot.config import build, compose, plugins
+from surefoot.core import extras
 from surefoot.runs import checkpoint
 from surefoot.scene.spec import RobotSpec
-from surefoot.core import extras
 from surefoot.sim import registry
 from surefoot.sim.protocol import Request, SetField
 from surefoot.sim.settings import SimSettings
@@ -24,7 +24,10 @@ def check(args: Namespace) -> None:
     privileged = "; ".join(f"{term} reads {', '.join(read)}" for term, read in plan.privileged.items())
     common.print_rows(
         [
-            ("task", f"{config.task.name} on {config.sim.name}, {len(plan.nodes)} terms at {1 / plan.dt:g} Hz"),
+            (
+                "task",
+                f"{config.task.name} on {config.sim.name}, {len(plan.nodes)} terms at {1 / plan.dt:g} Hz",
+            ),
             ("actions", str(plan.actions.size)),
             ("actor", f"{sizes['actor']}: {inputs}"),
             ("critic", str(sizes["critic"])),
@@ -34,7 +37,12 @@ def check(args: Namespace) -> None:
             ("fingerprint", plan.fingerprint),
         ]
     )
-    result = {"fingerprint": plan.fingerprint, "privileged": plan.privileged, "sim": config.sim.name, "abi": plan.abi}
+    result = {
+        "fingerprint": plan.fingerprint,
+        "privileged": plan.privileged,
+        "sim": config.sim.name,
+        "abi": plan.abi,
+    }
     common.write_json(args.json, result)
 
 
@@ -48,12 +56,16 @@ def replay(args: Namespace) -> None:
     backend = registry.backend(sim.name)(request, 1, sim, torch.device("cpu"))
     for name, values in fields.items():
         backend.apply(SetField(name, values[None]))
-    print(f"Env {int(dump['env'])} broke because of {header['culprit']}. Its last steps, again on {sim.name}:")
+    print(
+        f"Env {int(dump['env'])} broke because of {header['culprit']}. Its last steps, again on {sim.name}:"
+    )
     rows = [("step", "largest |qvel|", "largest |target|", "|qvel| after", "")]
     for step in range(-len(dump["qpos"]), 0):
         for name in dump.keys() & {"qpos", "qvel", "ctrl", "force"}:
             getattr(backend, name).copy_(dump[name][step])
         backend.step()
-        figures = (f"{values.abs().max():.4g}" for values in (dump["qvel"][step], dump["ctrl"][step], backend.qvel))
+        figures = (
+            f"{values.abs().max():.4g}" for values in (dump["qvel"][step], dump["ctrl"][step], backend.qvel)
+        )
         rows.append((str(step + 1), *figures, "breaks" if broken(backend.qpos, backend.qvel) else ""))
     common.print_rows(rows)

@@ -54,7 +54,12 @@ def parser() -> Parser:
     start.add_argument("--init-from", metavar="RUN|FILE.pt", help="start from these weights")
     sub.add_argument("-m", "--multirun", action="store_true", help="one run per value of key=a,b")
 
-    sub = command("eval", "play:evaluate", "measure a policy against its task's gate", "task sim terms json mode video port overrides")
+    sub = command(
+        "eval",
+        "play:evaluate",
+        "measure a policy against its task's gate",
+        "task sim terms json mode video port overrides",
+    )
     source = sub.add_mutually_exclusive_group()
     source.add_argument("--run", default="latest", metavar="DIR", help="a run, a checkpoint, or latest")
     source.add_argument("--policy", type=Path, metavar="FILE", help="an .onnx or rsl_rl .pt file")
@@ -70,7 +75,9 @@ def parser() -> Parser:
     sub.set_defaults(render_mode="interactive")
 
     command("check", "inspect:check", "compile a task without training", "task algo sim terms json overrides")
-    sub = command("bench", "bench:bench", "time physics, env and training", "task algo sim terms json overrides")
+    sub = command(
+        "bench", "bench:bench", "time physics, env and training", "task algo sim terms json overrides"
+    )
     sub.add_argument("--seconds", type=_above_zero, default=3.0, help="per measure")
     sub.add_argument("--startup", action="store_true", help="also time a cold and a warm launch")
     sub.add_argument("--gate", action="store_true", help="also train in full and run the gate")
@@ -85,12 +92,18 @@ def parser() -> Parser:
     sub.add_argument("--feet", metavar="A,B", help="the foot bodies, if they are not found")
     sub.add_argument("--effort", type=_above_zero, metavar="N_M", help="for joints with no torque limit")
 
-    motion = commands.add_parser("motion", help="convert, describe or show a clip").add_subparsers(required=True, metavar="COMMAND")
-    sub = command("convert", "motion:convert", "write a clip as mjlab's NPZ, with names", "file fps task", motion)
+    motion = commands.add_parser("motion", help="convert, describe or show a clip").add_subparsers(
+        required=True, metavar="COMMAND"
+    )
+    sub = command(
+        "convert", "motion:convert", "write a clip as mjlab's NPZ, with names", "file fps task", motion
+    )
     sub.add_argument("out", type=Path, metavar="OUT.npz")
     sub.add_argument("--out-fps", type=_above_zero, default=50.0)
     command("info", "motion:info", "describe a clip", "file fps task", motion)
-    command("play", "motion:play", "show a clip in the browser, or record it", "file fps task video port", motion)
+    command(
+        "play", "motion:play", "show a clip in the browser, or record it", "file fps task video port", motion
+    )
     return top
 
 
@@ -111,7 +124,10 @@ _SHARED: dict[str, tuple[list[str], dict]] = {  # type: ignore[type-arg]
     "task": (["--task"], {"metavar": "NAME|FILE.yaml", "help": "see `surefoot tasks`"}),
     "algo": (["--algo"], {"choices": ["ppo", "flashsac"]}),
     "sim": (["--sim"], {"choices": SIMS}),
-    "terms": (["--terms"], {"type": Path, "action": "append", "default": [], "metavar": "FILE.py", "help": "your own terms"}),
+    "terms": (
+        ["--terms"],
+        {"type": Path, "action": "append", "default": [], "metavar": "FILE.py", "help": "your own terms"},
+    ),
     "json": (["--json"], {"type": Path, "metavar": "FILE", "help": "also write the result here"}),
     "mode": (["--render-mode"], {"choices": ["none", "record", "interactive"], "default": "none"}),
     "video": (["--video"], {"type": Path, "metavar": "FILE.mp4", "help": "where to record"}),

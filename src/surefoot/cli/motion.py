@@ -48,7 +48,11 @@ def info(args: Namespace) -> None:
     task, skeleton, clips = _load(args)
     for name, clip in clips.items():
         root, frames = clip.qpos[:, :3], len(clip.qpos)
-        through = extras.load("surefoot.scene.motion.library").penetrations(clip, skeleton, [*task.boxes]) if task.boxes else []
+        through = (
+            extras.load("surefoot.scene.motion.library").penetrations(clip, skeleton, [*task.boxes])
+            if task.boxes
+            else []
+        )
         common.print_rows(
             [
                 (name, clip.format),

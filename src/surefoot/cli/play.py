@@ -41,7 +41,9 @@ def export(args: Namespace) -> None:
     plan = subjects.from_run(saved, {}).plan({})
     for term, quantities in plan.privileged.items():
         warn(f"the actor's input {term} reads {', '.join(quantities)}, which a robot does not measure")
-    for written in extras.load("surefoot.play.export").export(saved, plan, path.resolve().parents[1].name, args.out, args.format == "unitree"):
+    for written in extras.load("surefoot.play.export").export(
+        saved, plan, path.resolve().parents[1].name, args.out, args.format == "unitree"
+    ):
         print(f"Wrote {written}")
 
 
@@ -67,4 +69,7 @@ def _print_measures(subject: Subject, result: dict[str, Any]) -> None:
     common.print_rows(rows)
     verdict = "passed" if result["gate"] else "not passed"
     few = f"; it needs {evaluation.GATE_ENVS}" if "num_envs" in result["missed"] else ""
-    print(f"Gate {verdict}: {subject.task.name} on {subject.sim.name}, {result['num_envs']} envs{few}", flush=True)
+    print(
+        f"Gate {verdict}: {subject.task.name} on {subject.sim.name}, {result['num_envs']} envs{few}",
+        flush=True,
+    )

@@ -11,7 +11,9 @@ from surefoot.task.spec import TaskSpec
 
 def new_task(args: Namespace) -> None:
     if args.out.suffix.lower() not in (".yaml", ".yml") or args.out.exists():
-        raise SurefootError(f"--out {args.out} " + ("already exists" if args.out.exists() else "must end in .yaml"))
+        raise SurefootError(
+            f"--out {args.out} " + ("already exists" if args.out.exists() else "must end in .yaml")
+        )
     anatomy, drafts = (extras.load(f"surefoot.scene.importing.{name}") for name in ("anatomy", "draft"))
     robot = anatomy.examine(args.robot, args.feet, args.effort)
     task = drafts.draft(robot, args.robot, args.out.parent)

@@ -14,11 +14,20 @@ from surefoot.learn import ranks
 from surefoot.learn.runner import Trainer
 from surefoot.runs.checkpoint import Checkpoint
 from surefoot.runs.folder import RunFolder, find_checkpoint
-from surefoot.runs.foreign import load_foreign
+from surefoot.runs.foreign import Foreign, load_foreign
 from surefoot.runs.policy import Policy
 from surefoot.task import abi
 
-RESUMABLE = ("algo.max_iterations", "run.max_minutes", "run.save_seconds", "run.keep", "run.wandb", "run.mps", "sim.threads", "debug")
+RESUMABLE = (
+    "algo.max_iterations",
+    "run.max_minutes",
+    "run.save_seconds",
+    "run.keep",
+    "run.wandb",
+    "run.mps",
+    "sim.threads",
+    "debug",
+)
 
 
 def train(args: Namespace) -> int:
@@ -33,29 +42,44 @@ def train(args: Namespace) -> int:
             if len(runs) > 1 and run.get("run.dir"):
                 run["run.dir"] = str(Path(run["run.dir"]) / str(index))
         # Every run of a sweep is checked before the first one starts.
-        configs = [compose.compose(run) for run in runs]
+        start = _load_start(args.init_from) if args.init_from else None
+        configs = [compose.compose(_shaped_like(start, run)) for run in runs]
         plans = [build.checked_plan(config) for config in configs]
         for config, plan in zip(configs, plans, strict=True):
             trainer = Trainer(config, plan, terms)
-            if args.init_from:
-                _start_from(trainer, args.init_from)
+            if start:
+                _start_from(trainer, start)
             folder = None if ranks.rank() else RunFolder.create(config.run.dir, config.task.name)
             if status := _run(trainer, folder, args):
                 return status
     return 0
 
 
-def _start_from(trainer: Trainer, name: str) -> None:
-    if Path(name).suffix not in (".pt", ".onnx"):
-        saved = Checkpoint.load(find_checkpoint(name))
-        abi.require_same(saved.abi, trainer.env.plan.abi)
-        return trainer.start_from(saved)
-    foreign = load_foreign(Path(name))
-    if not isinstance(foreign.network, Policy):
+def _load_start(name: str) -> Checkpoint | Foreign:
+    if Path(name).suffix == ".onnx":
         raise SurefootError("--init-from takes a run or an rsl_rl .pt file, not ONNX")
-    warning = foreign.check(trainer.env.plan)
-    trainer.learner.adopt(foreign.network, foreign.std)
-    return warn(str(warning))
+    return load_foreign(Path(name)) if Path(name).suffix == ".pt" else Checkpoint.load(find_checkpoint(name))
+
+
+def _shaped_like(start: Checkpoint | Foreign | None, changes: Overrides) -> Overrides:
+    """PPO's networks take the layers of the MLP that they start from."""
+    policy = start.network if isinstance(start, Foreign) else start and start.policy
+    if not isinstance(policy, Policy) or changes.get("algo", "ppo") != "ppo":
+        return changes
+    if any(name == "keep" for name, _ in policy.layers):
+        raise SurefootError("--init-from names a FlashSAC run; add --algo flashsac")
+    hidden = [len(tensors[0]) for name, tensors in policy.layers if name == "linear"][:-1]
+    return {"algo.hidden": hidden, "algo.activation": policy.layers[2][0], **changes}
+
+
+def _start_from(trainer: Trainer, start: Checkpoint | Foreign) -> None:
+    if isinstance(start, Checkpoint):
+        abi.require_same(start.abi, trainer.env.plan.abi)
+        trainer.start_from(start)
+    elif isinstance(start.network, Policy):
+        warning = start.check(trainer.env.plan)
+        trainer.learner.adopt(start.network, start.std)
+        warn(str(warning))
 
 
 def _resume(args: Namespace, changes: Overrides, terms: dict[str, str]) -> int:
@@ -68,14 +92,18 @@ def _resume(args: Namespace, changes: Overrides, terms: dict[str, str]) -> int:
         raise SurefootError(f"{error}; move it away to resume from {folder.checkpoints()[-2].name}") from None
     stored = {**saved.config, "run": {**saved.config["run"], "max_minutes": None}}
     config = compose.revise(stored, {key: value for key, value in changes.items() if key in RESUMABLE})
-    if refused := [key for key, value in changes.items() if key not in RESUMABLE and not _same(config, key, value)]:
+    if refused := [
+        key for key, value in changes.items() if key not in RESUMABLE and not _same(config, key, value)
+    ]:
         raise SurefootError(
             f"--resume cannot change {', '.join(refused)}; it accepts {', '.join(RESUMABLE)}. "
             "Use --init-from to train on under other settings"
         )
     done = saved.progress["iteration"]
     if done >= config.algo.max_iterations:
-        raise SurefootError(f"{folder.path} has finished its {done} iterations; pass a larger algo.max_iterations")
+        raise SurefootError(
+            f"{folder.path} has finished its {done} iterations; pass a larger algo.max_iterations"
+        )
     common.compare_terms(saved.terms, terms)
     plan = build.plan(config.task, saved.source, config.debug)
     abi.require_same(saved.abi, plan.abi)
@@ -104,7 +132,9 @@ def _run(trainer: Trainer, folder: RunFolder | None, args: Namespace) -> int:
     with folder.locked() if folder else nullcontext():
         stopped_by = trainer.run(folder)
     if folder:
-        run = shlex.join([str(folder.path), *(word for path in args.terms for word in ("--terms", str(path)))])
+        run = shlex.join(
+            [str(folder.path), *(word for path in args.terms for word in ("--terms", str(path)))]
+        )
         print(f"Saved iteration {trainer.iteration}.")
         if trainer.iteration < config.algo.max_iterations:
             print(f"Continue:   uv run train --resume {run}")

@@ -13,7 +13,8 @@ from surefoot.sim import registry
 from surefoot.sim.settings import SimSettings
 from surefoot.task.env import Env
 from surefoot.task.plan import Plan, compile_task
-from surefoot.task.spec import TaskSpec
+from surefoot.task.spec import Entry, TaskSpec
+from surefoot.task.term import REGISTRY
 
 
 def source(spec: TaskSpec) -> Source:
@@ -24,7 +25,9 @@ def source(spec: TaskSpec) -> Source:
 def plan(spec: TaskSpec, stored: Source | None = None, debug: bool = False) -> Plan:
     """With the scene `stored` from an earlier plan, no robot or motion file is read."""
     plugins.load_library()
-    return compile_task(spec, extras.load("surefoot.scene.model").describe(stored or source(spec), spec.robot), debug)
+    return compile_task(
+        spec, extras.load("surefoot.scene.model").describe(stored or source(spec), spec.robot), debug
+    )
 
 
 def checked_plan(config: Config) -> Plan:
@@ -32,8 +35,7 @@ def checked_plan(config: Config) -> Plan:
     compiled = plan(config.task, debug=config.debug)
     compiled.check_backend(registry.backend(config.sim.name), config.sim.name)
     for trial in config.task.gate.trials.values() if config.task.gate else ():
-        bare = config.task.model_copy(update={"curricula": {}, "metrics": trial.metrics})
-        plan(variant(bare, trial.set), compiled.scene.source, config.debug)
+        plan(for_evaluation(config.task, trial.set, trial.metrics), compiled.scene.source, config.debug)
     return compiled
 
 
@@ -46,8 +48,22 @@ def env(
     return Env(plan, adapter(plan.request, num_envs, sim, device), seed, first_env, debug)
 
 
-def variant(spec: TaskSpec, changes: Mapping[str, Any]) -> TaskSpec:
-    return TaskSpec.parse(documents.assign(spec.model_dump(), changes), "task")
+def for_evaluation(spec: TaskSpec, changes: Mapping[str, Any], metrics: Mapping[str, Entry]) -> TaskSpec:
+    """A trial's task. It leaves out what only training needs, so that code need not be at hand."""
+    plugins.load_library()
+    task = spec.model_dump() | {
+        "metrics": {name: entry.model_dump() for name, entry in metrics.items()},
+        "symmetric": False,
+    }
+    task["observations"]["critic"] = {}
+    for section, kind in (("rewards", "reward"), ("curricula", "curriculum")):
+        # A curriculum without a target stays for the state that it declares; it is not run.
+        task[section] = {
+            k: v
+            for k, v in task[section].items()
+            if (v["term"] or k) in REGISTRY[kind] and (kind == "reward" or "target" not in v)
+        }
+    return TaskSpec.parse(documents.assign(task, changes), "task")
 
 
 def make(

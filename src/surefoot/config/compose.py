@@ -76,7 +76,9 @@ def _refuse_pointless_nulls(base: Any, own: Document, path: Path) -> None:
     for key, value in own.items():
         inherited = base.get(key) if isinstance(base, dict) else None
         if value is None and inherited is None:
-            raise SurefootError(f"{path}: {key!r} has no value and nothing to remove; for defaults write {key}: {{}}")
+            raise SurefootError(
+                f"{path}: {key!r} has no value and nothing to remove; for defaults write {key}: {{}}"
+            )
         if isinstance(value, dict) and key not in ("set", "play"):
             _refuse_pointless_nulls(inherited, value, path)
 

@@ -26,7 +26,9 @@ class _Loader(yaml.SafeLoader):
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+                    raise yaml.MarkedYAMLError(
+                        problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
+                    )
                 seen.add(key.value)
                 if key.tag != "tag:yaml.org,2002:merge":
                     key.tag = "tag:yaml.org,2002:str"  # a name such as `on` or `12` stays text
@@ -48,7 +50,9 @@ def read(path: Path) -> Document:
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise SurefootError(f"{path} is not YAML in UTF-8: {first_line(error)}") from None
     if not isinstance(document, dict):
-        raise SurefootError(f"{path} must hold `key: value` lines, and it {'does not' if document else 'is empty'}")
+        raise SurefootError(
+            f"{path} must hold `key: value` lines, and it {'does not' if document else 'is empty'}"
+        )
     pending: list[Any] = [document]
     for count, value in enumerate(pending):  # aliases can make a small file endless
         if count > LIMIT_VALUES or len(pending) > LIMIT_VALUES:

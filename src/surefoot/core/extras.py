@@ -36,6 +36,5 @@ def load(module: str, extra: str | None = None) -> ModuleType:
             raise
         extra = extra or EXTRAS[error.name]
         raise SurefootError(
-            f"{error.name} is not installed; it comes with the '{extra}' extra: "
-            f"run {install_hint(extra)}"
+            f"{error.name} is not installed; it comes with the '{extra}' extra: run {install_hint(extra)}"
         ) from None

@@ -59,15 +59,20 @@ class CudaGraph:
         self._graph.replay()
 
     def _capture(self) -> torch.cuda.CUDAGraph:
-        saved = [(tensor, tensor.detach().clone()) for tensor in self._state()]
-        for _ in range(WARM_UP_CALLS):
-            self._function()
-            for tensor, value in saved:
-                tensor.detach().copy_(value)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=side_stream()):
+        graph, stream = torch.cuda.CUDAGraph(), side_stream()
+        warm_up(self._function, self._state)
+        with torch.cuda.graph(graph, stream=stream):
             self._function()
         return graph
+
+
+def warm_up(function: Callable[[], None], state: Callable[[], Iterable[Tensor]]) -> None:
+    """Compile and load kernels, which cannot happen during a capture, and undo the calls."""
+    saved = [(tensor.detach(), tensor.detach().clone()) for tensor in state()]
+    for _ in range(WARM_UP_CALLS):
+        function()
+        for tensor, value in saved:
+            tensor.copy_(value)
 
 
 def side_stream() -> torch.cuda.Stream:

@@ -17,7 +17,9 @@ def measure(trainer: Trainer, seconds: float) -> dict[str, float]:
     for _ in range(WARM_UP + getattr(algo, "warmup_steps", 0) // algo.rollout_steps):
         trainer.iterate()
     iterations, elapsed = _repeat(trainer.iterate, seconds, env.device)
-    noise = 0.5 * torch.randn(16, *env.action.shape, generator=torch.Generator().manual_seed(0)).to(env.device)
+    noise = 0.5 * torch.randn(16, *env.action.shape, generator=torch.Generator().manual_seed(0)).to(
+        env.device
+    )
 
     def rollout() -> None:
         for action in noise:

@@ -27,7 +27,11 @@ def project(probabilities: Tensor, atoms: Tensor) -> Tensor:
     position = (atoms.clamp(-SUPPORT, SUPPORT) + SUPPORT) * ((ATOMS - 1) / (2 * SUPPORT))
     below = position.floor().clamp(max=ATOMS - 2)
     upper, index = probabilities * (position - below), below.long()
-    return torch.zeros_like(probabilities).scatter_add(1, index, probabilities - upper).scatter_add(1, index + 1, upper)
+    return (
+        torch.zeros_like(probabilities)
+        .scatter_add(1, index, probabilities - upper)
+        .scatter_add(1, index + 1, upper)
+    )
 
 
 class FlashSac(Learner):
@@ -44,7 +48,10 @@ class FlashSac(Learner):
         execution = self.execution
         self._store = execution.stage(self._absorb, self._mutable)
         self._draw = execution.fuse(self._draw_batch)
-        self._losses = {"actor": execution.fuse(self._actor_loss), "critic": execution.fuse(self._critic_loss)}
+        self._losses = {
+            "actor": execution.fuse(self._actor_loss),
+            "critic": execution.fuse(self._critic_loss),
+        }
         self._steps = {"actor": execution.fuse(self._step_actor), "critic": execution.fuse(self._step_critic)}
         self._cycle = execution.graph(self._update_cycle, self._mutable)
 
@@ -78,10 +85,17 @@ class FlashSac(Learner):
         generator, actions = torch.Generator().manual_seed(env.seed), env.action_size
         self._actor = Resnet("pi", env.obs_sizes["actor"], settings.actor_width, settings.blocks, 2 * actions)
         inputs = env.obs_sizes["critic"] + actions
-        self._critics = [Resnet(f"q{i}", inputs, settings.critic_width, settings.blocks, ATOMS) for i in range(2)]
-        (actor, running), (first, one), (second, two) = (net.initial(generator) for net in [self._actor, *self._critics])
+        self._critics = [
+            Resnet(f"q{i}", inputs, settings.critic_width, settings.blocks, ATOMS) for i in range(2)
+        ]
+        (actor, running), (first, one), (second, two) = (
+            net.initial(generator) for net in [self._actor, *self._critics]
+        )
         actor["log_temperature"] = torch.tensor([math.log(settings.initial_temperature)])
-        self.flats = {"actor": Flat(actor, settings.learning_rate, device), "critic": Flat(first | second, settings.learning_rate, device)}
+        self.flats = {
+            "actor": Flat(actor, settings.learning_rate, device),
+            "critic": Flat(first | second, settings.learning_rate, device),
+        }
         self._running = {name: value.to(device) for name, value in (running | one | two).items()}
         self._target = self.flats["critic"].values.detach().clone()
         self._target_running = {name: value.to(device, copy=True) for name, value in (one | two).items()}
@@ -104,7 +118,10 @@ class FlashSac(Learner):
         self._figures = torch.zeros(3, device=device)
         symmetry = env.plan.symmetry or {}
         self._mirrors = {
-            name: (torch.tensor(mirror.order, device=device), torch.tensor(mirror.signs, device=device).float())
+            name: (
+                torch.tensor(mirror.order, device=device),
+                torch.tensor(mirror.signs, device=device).float(),
+            )
             for group, mirror in symmetry.items()
             for name in {group, f"final_{group}"} & self.rollout.keys()
         }
@@ -187,15 +204,22 @@ class FlashSac(Learner):
 
     def _values(self, weights: Weights, running: Weights, inputs: Tensor, train: bool) -> Tensor:
         """(2, batch, atoms) log-probabilities."""
-        return torch.stack([net(weights, running, inputs, train, self.dtype) for net in self._critics]).log_softmax(-1)
+        return torch.stack(
+            [net(weights, running, inputs, train, self.dtype) for net in self._critics]
+        ).log_softmax(-1)
 
     def _actor_loss(self, batch: Weights) -> Tensor:
         actor, critic, count = self.flats["actor"], self.flats["critic"], self.settings.batch_size
         weights = actor.views(actor.values)
-        output = self._actor(weights, self._running, torch.cat([batch["actor"], batch["final_actor"]]), True, self.dtype)
+        output = self._actor(
+            weights, self._running, torch.cat([batch["actor"], batch["final_actor"]]), True, self.dtype
+        )
         action, log_prob = _squash(output[:count], batch["noise"])
         inputs = torch.cat([batch["critic"], action], 1)
-        values = self._values(critic.views(critic.values.detach()), self._running, inputs, False).exp() @ self._atoms
+        values = (
+            self._values(critic.views(critic.values.detach()), self._running, inputs, False).exp()
+            @ self._atoms
+        )
         temperature, entropy = weights["log_temperature"][0].exp(), -log_prob.detach().mean()
         wanted = 0.5 * self.env.action_size * math.log(2 * math.pi * math.e * self.settings.target_std**2)
         self._figures[1:] = torch.stack([entropy, temperature.detach()])
@@ -209,8 +233,15 @@ class FlashSac(Learner):
             output = self._actor(weights, self._running, batch["final_actor"], False, self.dtype)
             action, log_prob = _squash(output, batch["final_noise"])
             # Both halves share one batch, so that batch norm treats them alike.
-            inputs = torch.cat([torch.cat([batch["critic"], batch["action"]], 1), torch.cat([batch["final_critic"], action], 1)])
-            after = self._values(critic.views(self._target), self._target_running, inputs, True)[:, count:].exp()
+            inputs = torch.cat(
+                [
+                    torch.cat([batch["critic"], batch["action"]], 1),
+                    torch.cat([batch["final_critic"], action], 1),
+                ]
+            )
+            after = self._values(critic.views(self._target), self._target_running, inputs, True)[
+                :, count:
+            ].exp()
             means = after @ self._atoms
             lower = torch.where((means[0] < means[1])[:, None], after[0], after[1])
             soft = self._atoms - weights["log_temperature"].exp() * log_prob[:, None]

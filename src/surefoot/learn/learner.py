@@ -24,12 +24,16 @@ class Learner(ABC):
     rollout is collected with weights that are one iteration old. That needs no thread or process.
     """
 
-    def __init__(self, env: Env, settings: AlgoSettings, automatic: torch.device, kept: dict[str, int]) -> None:
+    def __init__(
+        self, env: Env, settings: AlgoSettings, automatic: torch.device, kept: dict[str, int]
+    ) -> None:
         """`kept` gives the width of each thing that a rollout holds besides observations and rewards."""
         if settings.device == "cuda" and not torch.cuda.is_available():
             raise SurefootError("algo.device=cuda, but torch finds no CUDA device")
         self.env, self.settings = env, settings
-        self.device = torch.empty(0, device=automatic if settings.device == "auto" else settings.device).device
+        self.device = torch.empty(
+            0, device=automatic if settings.device == "auto" else settings.device
+        ).device
         apart = self.device != env.device
         self.execution = Execution(self.device, self.device.type == "cuda") if apart else env.execution
         self.policy_lag = int(apart if settings.overlap == "auto" else settings.overlap)
@@ -41,7 +45,9 @@ class Learner(ABC):
             return torch.zeros(shape, dtype=dtype, device=env.device, pin_memory=pinned)
 
         widths = env.obs_sizes | kept
-        require_memory(4 * settings.rollout_steps * env.num_envs * sum(widths.values()), env.device, "algo.rollout_steps")
+        require_memory(
+            4 * settings.rollout_steps * env.num_envs * sum(widths.values()), env.device, "algo.rollout_steps"
+        )
         self.rollout = {name: rows(width) for name, width in widths.items()}
         self.rollout |= {"reward": rows(), **{name: rows(dtype=torch.bool) for name in FLAGS}}
         self._received = {name: tensor.to(self.device) for name, tensor in self.rollout.items()}
@@ -136,4 +142,6 @@ class Learner(ABC):
 def require_memory(size: int, device: torch.device, setting: str) -> None:
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else machine.free_memory()
     if size > 0.8 * free:
-        raise SurefootError(f"{setting} needs {size / 1e9:.1f} GB on {device}, and {free / 1e9:.1f} GB is free; lower it")
+        raise SurefootError(
+            f"{setting} needs {size / 1e9:.1f} GB on {device}, and {free / 1e9:.1f} GB is free; lower it"
+        )

@@ -13,7 +13,9 @@ class Normaliser:
         self.totals = torch.zeros(3, size, dtype=torch.float64, device=device)  # of 1, x and x squared
         self.pending = torch.zeros_like(self.totals)
         self.affine = torch.stack([torch.ones(size), torch.zeros(size)]).to(device)  # scale, shift
-        self.mirror = reflection and [torch.tensor(v, device=device) for v in (reflection.order, reflection.signs)]
+        self.mirror = reflection and [
+            torch.tensor(v, device=device) for v in (reflection.order, reflection.signs)
+        ]
 
     def __call__(self, x: Tensor) -> Tensor:
         return x * self.affine[0] + self.affine[1]

@@ -22,7 +22,14 @@ REPORTED = ("kl", "value_loss", "policy_loss", "action_std")
 
 
 def advantages(
-    reward: Tensor, value: Tensor, final_value: Tensor, terminated: Tensor, done: Tensor, valid: Tensor, gamma: float, lam: float
+    reward: Tensor,
+    value: Tensor,
+    final_value: Tensor,
+    terminated: Tensor,
+    done: Tensor,
+    valid: Tensor,
+    gamma: float,
+    lam: float,
 ) -> Tensor:
     """GAE over (steps, envs). `final_value` is of the state that a step led to, before any reset."""
     delta = (reward + gamma * final_value * ~terminated - value) * valid
@@ -45,7 +52,10 @@ class Ppo(Learner):
         self._build_networks()
         self._allocate()
         stage = self.execution.stage
-        self._prepare, self._finish = stage(self._make_batch, self._mutable), stage(self._absorb, self._mutable)
+        self._prepare, self._finish = (
+            stage(self._make_batch, self._mutable),
+            stage(self._absorb, self._mutable),
+        )
         self._loss = self.execution.fuse(self._minibatch_loss)
         self._backward = self.execution.graph(self._differentiate, self._mutable)
         self._descend = stage(self._apply_gradient, self._mutable)
@@ -77,11 +87,7 @@ class Ppo(Learner):
         own, normaliser = self.policy(), self.normalisers["actor"]
         shapes = [[(name, [t.shape for t in ts]) for name, ts in p.layers] for p in (own, policy)]
         if shapes[0] != shapes[1]:
-            hidden = [len(tensors[0]) for name, tensors in policy.layers if name == "linear"][:-1]
-            raise SurefootError(
-                f"the policy's layers differ from this run's; for an MLP, pass 'algo.hidden={hidden}' "
-                f"algo.activation={policy.layers[2][0]}"
-            )
+            raise SurefootError("algo.hidden and algo.activation must be those of the policy to start from")
         weights = self.flat.views(self.flat.values.detach())
         for layer, (weight, bias) in enumerate(ts for name, ts in policy.layers if name == "linear"):
             weights[f"actor.{layer}.weight"].copy_(weight)
@@ -94,8 +100,15 @@ class Ppo(Learner):
     def state_dict(self) -> dict[str, Tensor]:
         state = self.flat.state_dict("")
         for group, normaliser in self.normalisers.items():
-            state |= {f"weights.{group}.totals": normaliser.totals, f"weights.{group}.affine": normaliser.affine}
-        counters = {"noise": self._noise.counter, "shuffle": self._shuffle.counter, "iteration": self._iteration}
+            state |= {
+                f"weights.{group}.totals": normaliser.totals,
+                f"weights.{group}.affine": normaliser.affine,
+            }
+        counters = {
+            "noise": self._noise.counter,
+            "shuffle": self._shuffle.counter,
+            "iteration": self._iteration,
+        }
         return state | counters | {"acting": self._acting, "acting_affine": self._acting_affine}
 
     def restored(self) -> None:
@@ -114,20 +127,30 @@ class Ppo(Learner):
         outputs = {"actor": env.action_size, "critic": 1}
         weights = {"log_std": torch.full((env.action_size,), math.log(settings.initial_std))}
         for name, gain in (("actor", 0.01), ("critic", 1.0)):
-            weights |= mlp.initial(name, [env.obs_sizes[name], *settings.hidden, outputs[name]], gain, generator)
+            weights |= mlp.initial(
+                name, [env.obs_sizes[name], *settings.hidden, outputs[name]], gain, generator
+            )
         self.flat = Flat(weights, settings.learning_rate, self.device)
         self._critic_start = sum(w.numel() for name, w in weights.items() if not name.startswith("critic"))
         self._mirror: tuple[Tensor, Tensor] | None = None
         if symmetry := env.plan.symmetry:
             own = self.flat.views(torch.arange(1, len(self.flat.values) + 1))
             mapped = {"log_std": own["log_std"][symmetry["action"].order]}
-            for name, output in (("actor", symmetry["action"]), ("critic", Reflection(np.array([0]), np.ones(1)))):
+            for name, output in (
+                ("actor", symmetry["action"]),
+                ("critic", Reflection(np.array([0]), np.ones(1))),
+            ):
                 mapped |= mlp.mirror_map(own, name, symmetry[name], settings.hidden, output)
             signed = self.flat.pack(mapped).to(self.device)
             self._mirror = signed.abs() - 1, signed.sign().float()
             # Each weight takes the value of whichever of its pair comes first.
-            values, first = self.flat.values.detach(), self._mirror[0] > torch.arange(len(signed), device=self.device)
-            values.copy_(self._symmetric(torch.where(first, values, values[self._mirror[0]] * self._mirror[1])))
+            values, first = (
+                self.flat.values.detach(),
+                self._mirror[0] > torch.arange(len(signed), device=self.device),
+            )
+            values.copy_(
+                self._symmetric(torch.where(first, values, values[self._mirror[0]] * self._mirror[1]))
+            )
 
     def _symmetric(self, vector: Tensor) -> Tensor:
         return (vector + vector[self._mirror[0]] * self._mirror[1]) / 2 if self._mirror else vector
@@ -141,11 +164,15 @@ class Ppo(Learner):
         self._acting_affine = self.normalisers["actor"].affine.to(env.device, copy=True)
 
         count = math.prod(rows)
-        self._inputs = {g: torch.zeros(count, n, dtype=self.dtype, device=device) for g, n in env.obs_sizes.items()}
+        self._inputs = {
+            g: torch.zeros(count, n, dtype=self.dtype, device=device) for g, n in env.obs_sizes.items()
+        }
         # Per sample: the action, its mean, then log-probability, advantage, return and validity.
         self._targets = torch.zeros(count, 2 * actions + 4, device=device)
         self._shuffle = Stream(f"shuffle {env.seed} {env.env_ids.start}", range(1), count, device)
-        self._order = torch.zeros(settings.minibatches, count // settings.minibatches, dtype=torch.int64, device=device)
+        self._order = torch.zeros(
+            settings.minibatches, count // settings.minibatches, dtype=torch.int64, device=device
+        )
         self._old_log_std = torch.zeros(actions, device=device)
         self._minibatch = torch.zeros(1, dtype=torch.int64, device=device)
         self._iteration = torch.zeros((), device=device)
@@ -179,10 +206,20 @@ class Ppo(Learner):
             self._inputs[group].copy_(normaliser(data[group].flatten(0, 1)))
             normaliser.measure(data[group].flatten(0, 1), valid)
         finals = self.normalisers["critic"](data["final_critic"].flatten(0, 1)).to(self.dtype)
-        value, final_value = (self._network(weights, "critic", x).view_as(data["reward"]) for x in (self._inputs["critic"], finals))
+        value, final_value = (
+            self._network(weights, "critic", x).view_as(data["reward"])
+            for x in (self._inputs["critic"], finals)
+        )
         done = data["terminated"] | data["truncated"]
         advantage = advantages(
-            data["reward"], value, final_value, data["terminated"], done, data["valid"], settings.gamma, settings.lam
+            data["reward"],
+            value,
+            final_value,
+            data["terminated"],
+            done,
+            data["valid"],
+            settings.gamma,
+            settings.lam,
         ).flatten()
         count = valid.sum().clamp(min=1)
         centred = (advantage - advantage.sum() / count) * valid
@@ -228,7 +265,9 @@ class Ppo(Learner):
         rate.copy_((rate * torch.where(kl > 1.6, 1 / 1.5, torch.where(kl < 0.6, 1.2, 1.0))).clamp(1e-5, 1e-2))
         gradient = self._symmetric(self._gradient[: -len(REPORTED)])
         parts = gradient[: self._critic_start], gradient[self._critic_start :]
-        self.flat.step(torch.cat([g * (settings.max_grad_norm / (g.norm() + 1e-6)).clamp(max=1) for g in parts]))
+        self.flat.step(
+            torch.cat([g * (settings.max_grad_norm / (g.norm() + 1e-6)).clamp(max=1) for g in parts])
+        )
         self._minibatch.copy_((self._minibatch + 1) % settings.minibatches)
 
     def _absorb(self) -> None:

@@ -13,7 +13,9 @@ class Replay:
         chunk, envs = like["reward"].shape
         device = like["reward"].device
         self.capacity = max(size // envs, chunk + n_step)
-        require_memory(self.capacity * sum(rows[0].nbytes for rows in like.values()), device, "algo.replay_size")
+        require_memory(
+            self.capacity * sum(rows[0].nbytes for rows in like.values()), device, "algo.replay_size"
+        )
         self.rows = {name: rows.new_zeros(self.capacity, *rows.shape[1:]) for name, rows in like.items()}
         self.written = torch.zeros((), dtype=torch.int64, device=device)
         self._chunk, self._window = torch.arange(chunk, device=device), torch.arange(n_step, device=device)

@@ -24,11 +24,18 @@ class Resnet:
     def initial(self, generator: torch.Generator) -> tuple[Weights, Weights]:
         """Weights, and each norm's running mean and variance."""
         name, (outputs, width) = self.name, self._linears["head"]
-        weights = {f"{name}.{key}": orthogonal(*shape, 1.0, generator) for key, shape in self._linears.items()}
-        weights |= {f"{name}.{key}.norm": torch.stack([torch.ones(n), torch.zeros(n)]) for key, n in self._norms.items()}
+        weights = {
+            f"{name}.{key}": orthogonal(*shape, 1.0, generator) for key, shape in self._linears.items()
+        }
+        weights |= {
+            f"{name}.{key}.norm": torch.stack([torch.ones(n), torch.zeros(n)])
+            for key, n in self._norms.items()
+        }
         weights |= {f"{name}.rms": torch.ones(width), f"{name}.bias": torch.zeros(outputs)}
         self.project(weights)
-        return weights, {f"{name}.{key}": torch.stack([torch.zeros(n), torch.ones(n)]) for key, n in self._norms.items()}
+        return weights, {
+            f"{name}.{key}": torch.stack([torch.zeros(n), torch.ones(n)]) for key, n in self._norms.items()
+        }
 
     def project(self, weights: Weights) -> None:
         """Rows to norm 1; each norm's scale and shift, together, to the root of its width."""
@@ -39,10 +46,17 @@ class Resnet:
             values = weights[f"{self.name}.{key}"]
             values *= values.shape[-1] ** 0.5 / values.norm().clamp(min=1e-8)
 
-    def __call__(self, weights: Weights, running: Weights, x: Tensor, train: bool, dtype: torch.dtype) -> Tensor:
+    def __call__(
+        self, weights: Weights, running: Weights, x: Tensor, train: bool, dtype: torch.dtype
+    ) -> Tensor:
         def norm(key: str, x: Tensor) -> Tensor:
-            statistics, (scale, shift) = running[f"{self.name}.{key}"], weights[f"{self.name}.{key}.norm"].unbind()
-            return functional.batch_norm(x, statistics[0], statistics[1], scale, shift, train, MOMENTUM, EPSILON)
+            statistics, (scale, shift) = (
+                running[f"{self.name}.{key}"],
+                weights[f"{self.name}.{key}.norm"].unbind(),
+            )
+            return functional.batch_norm(
+                x, statistics[0], statistics[1], scale, shift, train, MOMENTUM, EPSILON
+            )
 
         def linear(key: str, x: Tensor) -> Tensor:
             return functional.linear(x, weights[f"{self.name}.{key}"].to(x.dtype))
@@ -58,7 +72,10 @@ class Resnet:
         """The network under its running statistics, up to its first `outputs` outputs."""
 
         def affine(key: str) -> list[Tensor]:
-            (mean, variance), (scale, shift) = running[f"{self.name}.{key}"], weights[f"{self.name}.{key}.norm"]
+            (mean, variance), (scale, shift) = (
+                running[f"{self.name}.{key}"],
+                weights[f"{self.name}.{key}.norm"],
+            )
             scale = scale / (variance + EPSILON).sqrt()
             return [scale, shift - mean * scale]
 

@@ -1,7 +1,6 @@
 """The training loop that both algorithms share: timing, metrics, checkpoints and stopping."""
 
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -30,8 +29,12 @@ BROKEN_SHARE, BROKEN_ITERATIONS = 0.01, 5  # this share of steps, this many time
 class Trainer:
     def __init__(self, config: Config, plan: Plan, terms: dict[str, str] | None = None) -> None:
         self.config, self.terms, algo = config, terms or {}, config.algo
-        self.env = build.env(plan, config.sim, algo.num_envs, config.seed, ranks.rank() * algo.num_envs, config.debug)
-        self.learner: Learner = Ppo(self.env, algo) if isinstance(algo, PpoSettings) else FlashSac(self.env, algo)
+        self.env = build.env(
+            plan, config.sim, algo.num_envs, config.seed, ranks.rank() * algo.num_envs, config.debug
+        )
+        self.learner: Learner = (
+            Ppo(self.env, algo) if isinstance(algo, PpoSettings) else FlashSac(self.env, algo)
+        )
         self.manifest = manifest.collect(self.env.device, self.learner.device, config.run.mps)
         self.manifest |= {"envs": algo.num_envs * ranks.size(), "ranks": ranks.size(), "terms": self.terms}
         self.iteration, self.elapsed = 0, 0.0
@@ -77,7 +80,13 @@ class Trainer:
             while self.iteration < last and not stop:
                 row = self.iterate()
                 now = time.monotonic()
-                row["eta_s"] = max(0, min((now - began) / (self.iteration - first) * (last - self.iteration), limit - (now - began)))
+                row["eta_s"] = max(
+                    0,
+                    min(
+                        (now - began) / (self.iteration - first) * (last - self.iteration),
+                        limit - (now - began),
+                    ),
+                )
                 for sink in outputs:
                     sink.write(row)
                 self._watch_guard(row, folder)
@@ -96,11 +105,15 @@ class Trainer:
         plan = self.env.plan
         progress = {"iteration": self.iteration, "elapsed_s": self.elapsed, "ranks": ranks.size()}
         config, state = self.config.model_dump(mode="json"), ranks.gather(self.state_dict())
-        return Checkpoint(config, plan.abi, plan.scene.source, self.learner.policy(), state, progress, self.terms)
+        return Checkpoint(
+            config, plan.abi, plan.scene.source, self.learner.policy(), state, progress, self.terms
+        )
 
     def resume(self, saved: Checkpoint) -> None:
         if saved.progress.get("ranks") != ranks.size():
-            raise SurefootError(f"this run needs {saved.progress.get('ranks')} ranks to resume, not {ranks.size()}; --init-from takes its weights")
+            raise SurefootError(
+                f"this run needs {saved.progress.get('ranks')} ranks to resume, not {ranks.size()}; --init-from takes its weights"
+            )
         _load(self.state_dict(), section(saved.state, ranks.prefix(ranks.rank())))
         self.iteration, self.elapsed = saved.progress["iteration"], saved.progress["elapsed_s"]
         self.env.restored()
@@ -129,7 +142,9 @@ class Trainer:
     def _save(self, folder: RunFolder | None) -> None:
         snapshot = self.checkpoint()
         if not all(t.isfinite().all() for t in section(snapshot.state, "learner.weights.").values()):
-            raise SurefootError(f"the weights became NaN by iteration {self.iteration}; earlier checkpoints are kept")
+            raise SurefootError(
+                f"the weights became NaN by iteration {self.iteration}; earlier checkpoints are kept"
+            )
         if folder:
             snapshot.save(folder.checkpoint_path(self.iteration))
             folder.prune(self.config.run.keep)
@@ -155,7 +170,9 @@ class Trainer:
 def _load(live: dict[str, Tensor], saved: dict[str, Tensor]) -> None:
     for name, tensor in live.items():
         if name not in saved or saved[name].shape != tensor.shape:
-            raise SurefootError(f"the checkpoint does not fit this run at {name}; --init-from takes its weights")
+            raise SurefootError(
+                f"the checkpoint does not fit this run at {name}; --init-from takes its weights"
+            )
         tensor.copy_(saved[name])
 
 

@@ -37,7 +37,9 @@ def gate_of(subject: Subject) -> Gate:
     return gate
 
 
-def run_trial(subject: Subject, trial: Trial, num_envs: int, watch: Watcher | None = None) -> dict[str, float | None]:
+def run_trial(
+    subject: Subject, trial: Trial, num_envs: int, watch: Watcher | None = None
+) -> dict[str, float | None]:
     env, act = subject.start(trial.set, num_envs, trial.metrics)
     steps = round(trial.seconds / env.plan.dt) if trial.seconds else env.plan.episode_steps
     torch.set_num_threads(1)  # idle workers would spin against the physics
@@ -57,5 +59,7 @@ def run_trial(subject: Subject, trial: Trial, num_envs: int, watch: Watcher | No
         if not found["overflow"]:
             break
     if found["broken"]:
-        raise SurefootError(f"{env.guard.culprit} gave NaN or absurd values in {found['broken']:.2%} of steps")
+        raise SurefootError(
+            f"{env.guard.culprit} gave NaN or absurd values in {found['broken']:.2%} of steps"
+        )
     return {name: found.get(f"metrics/{name}") for name in trial.metrics}

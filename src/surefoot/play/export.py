@@ -72,8 +72,14 @@ def _model(policy: Policy, plan: Plan, run: str, with_clip: bool) -> onnx.ModelP
     if with_clip and "motion.last" in tables:
         if len(tables["motion.starts"]) > 1:
             metadata["clip_starts"] = tables["motion.starts"].tolist()
-        tracked, anchor = (select(scene.groups.get(key, scene.bodies[0]), scene.bodies, "body", key) for key in ("tracked", "anchor"))
-        metadata |= {"anchor_body_name": scene.bodies[anchor[0]], "body_names": [scene.bodies[b] for b in tracked]}
+        tracked, anchor = (
+            select(scene.groups.get(key, scene.bodies[0]), scene.bodies, "body", key)
+            for key in ("tracked", "anchor")
+        )
+        metadata |= {
+            "anchor_body_name": scene.bodies[anchor[0]],
+            "body_names": [scene.bodies[b] for b in tracked],
+        }
         metadata["command_names"] = [*metadata["command_names"], "motion"]
         step = graph.add("Cast", graph.add("Squeeze", "time_step", [1]), to=onnx.TensorProto.INT64)
         frame = graph.add("Clip", step, 0, len(tables["motion.last"]) - 1)
@@ -157,4 +163,6 @@ def _verify(data: bytes, saved: Checkpoint) -> None:
     rest = {port.name: np.zeros((1, 1), np.float32) for port in session.get_inputs()[1:]}
     actions = np.concatenate([session.run(["actions"], {"obs": row[None].numpy(), **rest})[0] for row in obs])
     if not np.allclose(actions, saved.policy(obs).numpy(), atol=TOLERANCE, rtol=TOLERANCE):
-        raise SurefootError("the exported network does not give the live policy's actions; nothing was written")
+        raise SurefootError(
+            "the exported network does not give the live policy's actions; nothing was written"
+        )

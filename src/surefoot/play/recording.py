@@ -34,8 +34,12 @@ def gl_backends() -> list[str]:
     return ["egl", "osmesa"] if sys.platform == "linux" else ["glfw"]
 
 
-def start_worker(backend: str, *arguments: str, stderr: object = subprocess.DEVNULL) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen([*WORKER, *arguments], env={**os.environ, "MUJOCO_GL": backend}, stdout=subprocess.PIPE, stderr=stderr)  # type: ignore[call-overload,no-any-return]
+def start_worker(
+    backend: str, *arguments: str, stderr: object = subprocess.DEVNULL
+) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [*WORKER, *arguments], env={**os.environ, "MUJOCO_GL": backend}, stdout=subprocess.PIPE, stderr=stderr
+    )  # type: ignore[call-overload,no-any-return]
 
 
 class Recording:
@@ -46,7 +50,9 @@ class Recording:
     def of_clip(cls, task: TaskSpec, source: Source, qpos: np.ndarray) -> "Recording":
         recording = cls()
         recording.task, recording.source = task, source
-        recording.snapshots = [Snapshot(pose, caption=f"clip frame {frame}") for frame, pose in enumerate(qpos)]
+        recording.snapshots = [
+            Snapshot(pose, caption=f"clip frame {frame}") for frame, pose in enumerate(qpos)
+        ]
         return recording
 
     def watch(self, env: Env) -> None:
@@ -70,8 +76,16 @@ class Recording:
         dt = self.task.physics.control_dt
         stride = max(1, round(1 / (FPS * dt)))
         shown = self.snapshots[::stride]
-        job = {"qpos": [s.qpos for s in shown], "captions": [s.caption for s in shown], "fps": 1 / (stride * dt)}
-        job |= {"ghost": [s.ghost for s in shown if s.ghost is not None], "xml": self.source.xml, "robot": self.task.robot.model}
+        job = {
+            "qpos": [s.qpos for s in shown],
+            "captions": [s.caption for s in shown],
+            "fps": 1 / (stride * dt),
+        }
+        job |= {
+            "ghost": [s.ghost for s in shown if s.ghost is not None],
+            "xml": self.source.xml,
+            "robot": self.task.robot.model,
+        }
         job |= {name: table for name, table in self.source.tables.items() if name.startswith("terrain.")}
         np.savez(folder / "job.npz", **job)  # type: ignore[arg-type]
         for backend in gl_backends():
@@ -87,11 +101,21 @@ class Recording:
 def _run(backend: str, folder: Path, video: Path, total: int) -> tuple[int, int, str]:
     """The worker's exit status, the frames it drew, and its last words."""
     log, console, frames = folder / "log", Console(stderr=True), 0
-    with log.open("wb") as stderr, start_worker(backend, str(folder / "job.npz"), str(video.resolve()), stderr=stderr) as worker:
+    with (
+        log.open("wb") as stderr,
+        start_worker(backend, str(folder / "job.npz"), str(video.resolve()), stderr=stderr) as worker,
+    ):
         watchdog = threading.Timer(SILENCE, worker.kill)
         watchdog.start()
         try:
-            for _ in track(worker.stdout or (), "Rendering", total, console=console, transient=True, disable=not console.is_terminal):
+            for _ in track(
+                worker.stdout or (),
+                "Rendering",
+                total,
+                console=console,
+                transient=True,
+                disable=not console.is_terminal,
+            ):
                 frames += 1
                 watchdog.cancel()
                 watchdog = threading.Timer(SILENCE, worker.kill)

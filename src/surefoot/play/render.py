@@ -37,12 +37,20 @@ def _film(mujoco: Any, job: dict[str, np.ndarray], video: str) -> None:
     looks = extras.load("surefoot.scene.looks")
     model = looks.dressed(Source(str(job["xml"]), job), str(job["robot"]))
     quality = model.vis.quality  # modest, since a server usually renders in software
-    quality.shadowsize, quality.offsamples, quality.numslices, quality.numstacks, quality.numquads = 1024, 0, 16, 6, 1
+    quality.shadowsize, quality.offsamples, quality.numslices, quality.numstacks, quality.numquads = (
+        1024,
+        0,
+        16,
+        6,
+        1,
+    )
     data, camera, options = mujoco.MjData(model), mujoco.MjvCamera(), mujoco.MjvOption()
     options.geomgroup, options.sitegroup = np.arange(6) == looks.SHOWN, 0
     size = _pose(mujoco, model, data, model.key_qpos[0]).xpos[:, 2].max()
     camera.distance, camera.elevation, camera.azimuth = 0.9 + 1.9 * size, -14, 150
-    writer = extras.load("imageio_ffmpeg").write_frames(video, (WIDTH, HEIGHT), fps=float(job["fps"]), output_params=["-preset", "veryfast"], quality=6)
+    writer = extras.load("imageio_ffmpeg").write_frames(
+        video, (WIDTH, HEIGHT), fps=float(job["fps"]), output_params=["-preset", "veryfast"], quality=6
+    )
     writer.send(None)
     with mujoco.Renderer(model, HEIGHT, WIDTH) as renderer, closing(writer):
         for frame, qpos in enumerate(job["qpos"]):
@@ -53,10 +61,14 @@ def _film(mujoco: Any, job: dict[str, np.ndarray], video: str) -> None:
             if len(job["ghost"]):
                 scene, first = renderer.scene, renderer.scene.ngeom
                 ghost = _pose(mujoco, model, data, job["ghost"][frame])
-                mujoco.mjv_addGeoms(model, ghost, options, mujoco.MjvPerturb(), mujoco.mjtCatBit.mjCAT_DYNAMIC, scene)
+                mujoco.mjv_addGeoms(
+                    model, ghost, options, mujoco.MjvPerturb(), mujoco.mjtCatBit.mjCAT_DYNAMIC, scene
+                )
                 for geom in scene.geoms[first : scene.ngeom]:
                     geom.rgba, geom.transparent, geom.category = GHOST, 1, mujoco.mjtCatBit.mjCAT_DECOR
-            writer.send(_annotate(renderer.render(), str(job["captions"][frame]), (frame + 1) / len(job["qpos"])))
+            writer.send(
+                _annotate(renderer.render(), str(job["captions"][frame]), (frame + 1) / len(job["qpos"]))
+            )
             print(frame, flush=True)
 
 

@@ -17,11 +17,20 @@ class Snapshot:
 def take(env: Env) -> Snapshot:
     buffers, tables, ghost = env.buffers, env.plan.scene.source.tables, None
     given = [node for node in env.plan.section("commands") if node.stateful]
-    captions = [f"{node.path.removeprefix('commands.')} {_numbers(buffers[node.path][0].flatten().tolist())}" for node in given]
+    captions = [
+        f"{node.path.removeprefix('commands.')} {_numbers(buffers[node.path][0].flatten().tolist())}"
+        for node in given
+    ]
     if "state.clip_start" in buffers:
         start = int(buffers["state.clip_start"][0])
         frame = min(start + int(buffers["episode_step"][0]), tables["motion.last"][start])
-        ghost = np.hstack([tables["motion.body_pos_w"][frame, 0], tables["motion.body_quat_w"][frame, 0], tables["motion.joint_pos"][frame]])
+        ghost = np.hstack(
+            [
+                tables["motion.body_pos_w"][frame, 0],
+                tables["motion.body_quat_w"][frame, 0],
+                tables["motion.joint_pos"][frame],
+            ]
+        )
         captions.append(f"clip frame {frame}")
     return Snapshot(buffers["qpos"][0].cpu().numpy().copy(), ghost, "    ".join(captions))
 

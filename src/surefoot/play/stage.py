@@ -43,7 +43,10 @@ class Stage:
                     self._data.qpos = qpos
                     mujoco.mj_kinematics(self._model, self._data)
                     for body, frame in self._figures[name].items():
-                        frame.position, frame.wxyz = self._data.xpos[body].copy(), self._data.xquat[body].copy()
+                        frame.position, frame.wxyz = (
+                            self._data.xpos[body].copy(),
+                            self._data.xquat[body].copy(),
+                        )
             target = -self._data.xpos[1]
             self._world.position = (target[0], target[1], 0.95 * self._world.position[2] + 0.05 * target[2])
             self._caption.value = snapshot.caption
@@ -75,7 +78,9 @@ class Stage:
         corner = np.arange(height.size).reshape(height.shape)[:-1, :-1].reshape(-1, 1, 1)
         faces = (corner + np.array([[0, 1, columns + 1], [0, columns + 1, columns]])).reshape(-1, 3)
         vertices = np.stack([x, y, height], -1).reshape(-1, 3)
-        self.server.scene.add_mesh_simple("/world/ground", vertices, faces, color=(150, 165, 180), flat_shading=True)
+        self.server.scene.add_mesh_simple(
+            "/world/ground", vertices, faces, color=(150, 165, 180), flat_shading=True
+        )
 
 
 def _shape(model: mujoco.MjModel, geom: int) -> Any:

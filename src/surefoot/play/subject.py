@@ -1,6 +1,5 @@
 """A policy together with the task, scene and engine that it is to be tried on."""
 
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
-from surefoot.config import build, compose, documents, overrides, plugins
+from surefoot.config import build, compose, documents, overrides
 from surefoot.config.overrides import Overrides
 from surefoot.core.errors import SurefootError, warn
 from surefoot.runs.checkpoint import Checkpoint
@@ -21,7 +20,6 @@ from surefoot.task import abi
 from surefoot.task.env import Env
 from surefoot.task.plan import Plan
 from surefoot.task.spec import Entry, TaskSpec
-from surefoot.task.term import REGISTRY
 
 SEED_OFFSET = 1_000_003  # evaluation never meets the envs that training drew
 
@@ -35,17 +33,13 @@ class Subject:
     policy: Checkpoint | Foreign
 
     def plan(self, changes: Mapping[str, Any], metrics: Mapping[str, Entry] | None = None) -> Plan:
-        """The task without what only training needs, so that those terms' code is not needed."""
-        plugins.load_library()
-        rewards = {k: v for k, v in self.task.rewards.items() if (v.term or k) in REGISTRY["reward"]}
-        bare = {"rewards": rewards, "curricula": {}, "metrics": dict(metrics or {}), "symmetric": False}
-        bare["observations"] = self.task.observations.model_copy(update={"critic": {}})
-        return build.plan(build.variant(self.task.model_copy(update=bare), changes), self.source)
+        return build.plan(build.for_evaluation(self.task, changes, metrics or {}), self.source)
 
     def start(
         self, changes: Mapping[str, Any], num_envs: int, metrics: Mapping[str, Entry] | None = None
     ) -> tuple[Env, Callable[[Env], Tensor]]:
         env = build.env(self.plan(changes, metrics), self.sim, num_envs, self.seed + SEED_OFFSET)
+        env.freeze_curricula()
         if isinstance(self.policy, Foreign):
             return env, self.policy.act
         network = self.policy.policy.to(env.device)
@@ -75,7 +69,11 @@ def from_file(path: Path, changes: Overrides) -> Subject:
     if "task" not in changes:
         raise SurefootError("--policy needs --task: a file that describes its observations and gains")
     policy = load_foreign(path)
-    config = {"task": compose.load_task(changes.pop("task"))[0], "sim": compose.sim_document(changes.pop("sim", "auto")), "seed": 0}
+    config = {
+        "task": compose.load_task(changes.pop("task"))[0],
+        "sim": compose.sim_document(changes.pop("sim", "auto")),
+        "seed": 0,
+    }
     if policy.carries_clip and "task.motion" not in changes and documents.lookup(config, "task.motion"):
         changes["task.motion"] = str(path)
     task, sim, seed = _settings(config, changes)

@@ -28,7 +28,9 @@ SUPPLIED = {
 def deploy_yaml(plan: Plan) -> str:
     action, joints, scene = plan.abi["actions"][0], plan.actions.joints, plan.scene
     if len(plan.abi["actions"]) > 1 or action["term"] != "joint_position" or joints != scene.joints:
-        raise SurefootError("Unitree's controller takes one joint_position action on every joint, in model order")
+        raise SurefootError(
+            "Unitree's controller takes one joint_position action on every joint, in model order"
+        )
     if not plan.spec.robot.sdk_joints:
         raise SurefootError("list the joints in the SDK's motor order under robot.sdk_joints")
     sdk = select(plan.spec.robot.sdk_joints, joints, "joint", "robot.sdk_joints")
@@ -37,7 +39,13 @@ def deploy_yaml(plan: Plan) -> str:
     default, scale = scene.nominal["default_joint_pos"], np.array(action["scale"])
     # The controller clips joint targets, where Surefoot clips the policy's output.
     clip = action["clip"] and np.sort(default[:, None] + scale[:, None] * action["clip"]).tolist()
-    position = {"clip": clip, "joint_names": [".*"], "scale": action["scale"], "offset": default.tolist(), "joint_ids": None}
+    position = {
+        "clip": clip,
+        "joint_names": [".*"],
+        "scale": action["scale"],
+        "offset": default.tolist(),
+        "joint_ids": None,
+    }
     document = {
         "joint_ids_map": np.argsort(sdk).tolist(),
         "step_dt": plan.dt,
@@ -56,7 +64,11 @@ def _commands(plan: Plan) -> dict[str, Any]:
     if twist is None:
         return {}
     names = {"lin_vel_x": "vx", "lin_vel_y": "vy", "ang_vel_z": "yaw_rate"}
-    return {"base_velocity": {"ranges": {**{theirs: list(twist[ours]) for theirs, ours in names.items()}, "heading": None}}}
+    return {
+        "base_velocity": {
+            "ranges": {**{theirs: list(twist[ours]) for theirs, ours in names.items()}, "heading": None}
+        }
+    }
 
 
 def _observations(plan: Plan) -> dict[str, Any]:
@@ -65,12 +77,19 @@ def _observations(plan: Plan) -> dict[str, Any]:
         term, settings = observation["term"], observation["settings"]
         name = SUPPLIED.get(term)
         measured = {"joints": plan.scene.joints, "root": plan.scene.bodies[:1], "anchor": ["torso_link"]}
-        if name is None or name in terms or any(settings.get(key, value) != value for key, value in measured.items()):
+        if (
+            name is None
+            or name in terms
+            or any(settings.get(key, value) != value for key, value in measured.items())
+        ):
             raise SurefootError(
                 f"Unitree's controller cannot supply the observation {term} as this task has it; "
                 f"it has each of {', '.join(SUPPLIED)} once, for the whole robot"
             )
-        params = {"velocity_commands": {"command_name": "base_velocity"}, "gait_phase": {"period": settings.get("period")}}
+        params = {
+            "velocity_commands": {"command_name": "base_velocity"},
+            "gait_phase": {"period": settings.get("period")},
+        }
         terms[name] = {
             "params": params.get(name, {}),
             "clip": observation["clip"],

@@ -46,7 +46,15 @@ class Checkpoint:
             for index, (operation, count) in enumerate(header["policy"])
         ]
         state = section(tensors, "state.")
-        return cls(header["config"], header["abi"], source, Policy(layers), state, header["progress"], header["terms"])
+        return cls(
+            header["config"],
+            header["abi"],
+            source,
+            Policy(layers),
+            state,
+            header["progress"],
+            header["terms"],
+        )
 
 
 def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
@@ -56,7 +64,10 @@ def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
 def write(path: Path, kind: str, header: dict[str, Any], tensors: dict[str, Tensor], source: Source) -> None:
     """A whole file or none: JSON, tensors and the scene, under a checksum."""
     tensors = {
-        **{name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()},
+        **{
+            name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+            for name, tensor in tensors.items()
+        },
         "scene.xml": torch.tensor(np.frombuffer(source.xml.encode(), np.uint8)),
         **{f"table.{name}": torch.tensor(table).contiguous() for name, table in source.tables.items()},
     }
@@ -81,7 +92,9 @@ def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor], Sour
     if metadata.get("surefoot") != kind:
         raise SurefootError(f"{path} is not a Surefoot {kind}")
     if metadata.get("format") != str(FORMAT):
-        raise SurefootError(f"{path} has format {metadata.get('format')}, newer than this release's {FORMAT}; upgrade Surefoot")
+        raise SurefootError(
+            f"{path} has format {metadata.get('format')}, newer than this release's {FORMAT}; upgrade Surefoot"
+        )
     if metadata.get("crc32") != _checksum(metadata.get("header", ""), tensors):
         raise SurefootError(f"{path} is damaged: its checksum does not match")
     source = Source(
@@ -94,5 +107,7 @@ def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor], Sour
 def _checksum(header: str, tensors: dict[str, Tensor]) -> str:
     value = zlib.crc32(header.encode())
     for name in sorted(tensors):
-        value = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, zlib.crc32(name.encode(), value))
+        value = zlib.crc32(
+            tensors[name].flatten().view(torch.uint8).numpy().data, zlib.crc32(name.encode(), value)
+        )
     return f"{value:08x}"

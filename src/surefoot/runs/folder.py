@@ -35,7 +35,9 @@ class RunFolder:
         except FileExistsError:
             if not requested:
                 return cls.create(None, task)  # another run took the name first
-            raise SurefootError(f"{path} is not empty; continue it with --resume, or choose another run.dir") from None
+            raise SurefootError(
+                f"{path} is not empty; continue it with --resume, or choose another run.dir"
+            ) from None
         except OSError as error:
             raise SurefootError(f"cannot make the run folder {path}: {error.strerror}") from None
         return cls(path)
@@ -44,13 +46,17 @@ class RunFolder:
     def find(cls, name: str) -> "RunFolder":
         """A folder by path, or `latest`: the one under runs/ that saved last."""
         if name == "latest" and not Path(name).exists():
-            saved = sorted(ROOT.glob("**/checkpoints/iteration_*.safetensors"), key=lambda p: p.stat().st_mtime)
+            saved = sorted(
+                ROOT.glob("**/checkpoints/iteration_*.safetensors"), key=lambda p: p.stat().st_mtime
+            )
             if not saved:
                 raise SurefootError(f"there is no run under {ROOT.resolve()}; train one, or name its folder")
             return cls(saved[-1].parents[1])
         folder = cls(Path(name).expanduser())
         if not folder.checkpoints():
-            raise SurefootError(f"{name} {'holds no checkpoint' if folder.path.is_dir() else 'is not a run folder'}")
+            raise SurefootError(
+                f"{name} {'holds no checkpoint' if folder.path.is_dir() else 'is not a run folder'}"
+            )
         return folder
 
     @contextmanager
@@ -75,7 +81,10 @@ class RunFolder:
             path.unlink()
 
     def describe(self, config: dict[str, Any], manifest: dict[str, Any]) -> None:
-        files.write_bytes(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, default_flow_style=None).encode())
+        files.write_bytes(
+            self.path / "config.yaml",
+            yaml.safe_dump(config, sort_keys=False, default_flow_style=None).encode(),
+        )
         files.write_bytes(self.path / "manifest.json", json.dumps(manifest, indent=2).encode())
 
 

@@ -51,7 +51,9 @@ class Foreign:
             checked += " and joint names"
             theirs, ours = names.split(","), plan.actions.joints
             if theirs != ours:
-                raise SurefootError(f"{self.path} drives other joints than the task: {next(abi.differences(theirs, ours, 'joints'))}")
+                raise SurefootError(
+                    f"{self.path} drives other joints than the task: {next(abi.differences(theirs, ours, 'joints'))}"
+                )
         return f"{self.path} has no fingerprint, so only its {checked} were checked against the task"
 
 
@@ -107,12 +109,16 @@ def _load_rsl_rl(path: Path, data: bytes) -> Foreign:
     if not weights or named(r"(memory_a|rnn|cnns?)\..*"):
         raise SurefootError(f"{path} holds no plain MLP actor in rsl_rl's layout")
     scale, shift = torch.ones(weights[0].shape[1]), torch.zeros(weights[0].shape[1])
-    for mean, std in zip(*(named(rf"(actor_)?obs_normalizer\._{part}") for part in ("mean", "std")), strict=True):
+    for mean, std in zip(
+        *(named(rf"(actor_)?obs_normalizer\._{part}") for part in ("mean", "std")), strict=True
+    ):
         scale = 1 / (std.flatten() + 0.01)
         shift = -mean.flatten() * scale
     layers = [("affine", [scale, shift])]
     for weight, bias in zip(weights, biases, strict=True):
         layers += [("linear", [weight, bias]), ("elu", [])]
-    stds = named(r"(distribution\.)?std(_param)?") + [v.exp() for v in named(r"(distribution\.)?log_std(_param)?")]
+    stds = named(r"(distribution\.)?std(_param)?") + [
+        v.exp() for v in named(r"(distribution\.)?log_std(_param)?")
+    ]
     policy = Policy(layers[:-1])
     return Foreign(path, policy, policy.sizes, std=next(iter(stds), None))

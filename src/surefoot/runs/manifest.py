@@ -42,7 +42,11 @@ def collect(physics: torch.device, learner: torch.device, mps_requested: bool) -
 def mps_state(requested: bool, cuda: bool) -> str | None:
     """on: requested, and the server lists this process. ambient: a daemon runs, unrequested."""
     if requested and not (cuda and _is_mps_client()):
-        reason = "no MPS server lists this process; start nvidia-cuda-mps-control -d" if cuda else "this run uses no CUDA device"
+        reason = (
+            "no MPS server lists this process; start nvidia-cuda-mps-control -d"
+            if cuda
+            else "this run uses no CUDA device"
+        )
         raise SurefootError(f"run.mps=true cannot be verified: {reason}")
     if not cuda:
         return None
@@ -59,10 +63,19 @@ def _mps_daemon_runs() -> bool:
 
 def _is_mps_client() -> bool:
     def ask(question: str) -> list[str]:
-        reply = subprocess.run(["nvidia-cuda-mps-control"], input=question, text=True, capture_output=True, timeout=10, check=True)
+        reply = subprocess.run(
+            ["nvidia-cuda-mps-control"],
+            input=question,
+            text=True,
+            capture_output=True,
+            timeout=10,
+            check=True,
+        )
         return reply.stdout.split()
 
     try:
-        return any(str(os.getpid()) in ask(f"get_client_list {server}\n") for server in ask("get_server_list\n"))
+        return any(
+            str(os.getpid()) in ask(f"get_client_list {server}\n") for server in ask("get_server_list\n")
+        )
     except (OSError, subprocess.SubprocessError):
         return False

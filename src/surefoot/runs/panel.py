@@ -16,7 +16,15 @@ from surefoot.runs.sinks import Row, Sink
 from surefoot.task.env import PHASES
 
 REDRAW_SECONDS, LINE_SECONDS = 0.5, 5.0
-_LEARNING = ("episode_return", "episode_seconds", "action_std", "kl", "learning_rate", "critic_loss", "temperature")
+_LEARNING = (
+    "episode_return",
+    "episode_seconds",
+    "action_std",
+    "kl",
+    "learning_rate",
+    "critic_loss",
+    "temperature",
+)
 
 
 def display(title: str, manifest: dict[str, Any], iterations: int) -> Sink:
@@ -84,14 +92,27 @@ class LivePanel:
             if f"time/{name}_ms" in row
         }
         progress = _table("Learning", learning), Text(), _table("System", self._system())
-        tables = [_table("Rewards per second", under("rewards/")), Group(*progress), _table("ms per step", timing)]
+        tables = [
+            _table("Rewards per second", under("rewards/")),
+            Group(*progress),
+            _table("ms per step", timing),
+        ]
         bar = ProgressBar(self._iterations, row["iteration"])
-        body = Group(Text(_progress(row, self._iterations)), bar, Text("\n"), Columns(tables, padding=(0, 2), expand=True))
+        body = Group(
+            Text(_progress(row, self._iterations)),
+            bar,
+            Text("\n"),
+            Columns(tables, padding=(0, 2), expand=True),
+        )
         return Panel(body, title=Text(self._title), title_align="left")
 
     def _system(self) -> dict[str, str]:
         manifest, row = self._manifest, self._latest
-        rows = {"device": manifest["physics"], "envs": f"{manifest['envs']:,}", "memory": f"{row['memory_gb']:.2f} GB"}
+        rows = {
+            "device": manifest["physics"],
+            "envs": f"{manifest['envs']:,}",
+            "memory": f"{row['memory_gb']:.2f} GB",
+        }
         if manifest["learner"] != manifest["physics"]:
             rows["learner"] = manifest["learner"]
         if "cuda_memory_gb" in row:

@@ -24,7 +24,9 @@ class JsonLines:
     def __init__(self, folder: Path, iteration: int) -> None:
         self._path = folder / "metrics.jsonl"
         lines = self._path.read_bytes().splitlines(keepends=True) if self._path.exists() else []
-        kept = [line for line in lines if line.endswith(b"}\n") and json.loads(line)["iteration"] <= iteration]
+        kept = [
+            line for line in lines if line.endswith(b"}\n") and json.loads(line)["iteration"] <= iteration
+        ]
         files.write_bytes(self._path, b"".join(kept))
 
     def write(self, row: Row) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 from surefoot.core.errors import SurefootError, first_line, unknown
 from surefoot.core.selectors import spread
 from surefoot.scene import builtin, terrain
+from surefoot.scene.description import Source
 from surefoot.scene.importing import loading
 from surefoot.scene.model import GROUND
 from surefoot.scene.motion import library
-from surefoot.scene.description import Source
 from surefoot.scene.spec import PhysicsSpec, RobotSpec, SceneSpec
 
 # Contacts take the larger friction of their two geoms, so the robot's own value decides.
@@ -77,7 +77,7 @@ def _set_options(option: mujoco.MjOption, physics: PhysicsSpec) -> None:
     option.tolerance, option.ls_tolerance = 1e-8, 0.01
     option.cone = getattr(mujoco.mjtCone, f"mjCONE_{physics.cone.upper()}")
     option.impratio = physics.impratio
-    option.noslip_iterations = 0
+    option.noslip_iterations, option.density, option.viscosity, option.wind = 0, 0, 0, [0, 0, 0]
     option.enableflags = 0
     option.disableflags = mujoco.mjtDisableBit.mjDSBL_MULTICCD
 
@@ -99,24 +99,42 @@ def _add_motors(spec: mujoco.MjSpec, robot: RobotSpec) -> None:
         else:
             actuator.set_to_motor()
         actuator.gear[0], actuator.dyntype = 1, mujoco.mjtDyn.mjDYN_NONE
-        actuator.ctrllimited, actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE, mujoco.mjtLimited.mjLIMITED_TRUE
+        actuator.ctrllimited, actuator.forcelimited = (
+            mujoco.mjtLimited.mjLIMITED_FALSE,
+            mujoco.mjtLimited.mjLIMITED_TRUE,
+        )
         actuator.forcerange = [-motor.effort, motor.effort]
 
 
 def _add_surroundings(spec: mujoco.MjSpec, scene: SceneSpec) -> None:
     kinds, world = mujoco.mjtGeom, spec.worldbody
     # Stated in full, so that no <default> of an imported file reaches these.
-    contact = {"contype": 2**31 - 1, "conaffinity": 2**31 - 1, "condim": 3, "priority": 0, "margin": 0, "group": 0}
+    contact = {
+        "contype": 2**31 - 1,
+        "conaffinity": 2**31 - 1,
+        "condim": 3,
+        "priority": 0,
+        "margin": 0,
+        "group": 0,
+    }
     world.add_geom(name=GROUND, type=kinds.mjGEOM_PLANE, size=[0, 0, 1], friction=GROUND_FRICTION, **contact)
     for name, box in scene.boxes.items():
         place = {"pos": box.pos, "quat": [np.cos(box.yaw / 2), 0, 0, np.sin(box.yaw / 2)]}
-        shape = {"name": name, "type": kinds.mjGEOM_BOX, "size": box.half, "rgba": [0.75, 0.5, 0.35, 1], **contact}
+        shape = {
+            "name": name,
+            "type": kinds.mjGEOM_BOX,
+            "size": box.half,
+            "rgba": [0.75, 0.5, 0.35, 1],
+            **contact,
+        }
         if box.mass is None:
             world.add_geom(friction=GROUND_FRICTION, **shape, **place)
             continue
         squares = np.square(box.half)
         inertia = box.mass / 3 * (squares.sum() - squares)
-        body = world.add_body(name=name, mass=box.mass, ipos=[0, 0, 0], inertia=inertia, explicitinertial=True, **place)
+        body = world.add_body(
+            name=name, mass=box.mass, ipos=[0, 0, 0], inertia=inertia, explicitinertial=True, **place
+        )
         body.add_freejoint()
         body.add_geom(friction=[0.5, *GROUND_FRICTION[1:]], **shape)
 

@@ -54,16 +54,16 @@ _SWAPS |= {right: left for left, right in _SWAPS.items()}
 
 
 def mirror_partners(names: list[str], positions: np.ndarray) -> list[int] | None:
-    """Pair names that differ in a side marker and lie at each other's reflection."""
+    """Pair what lies at each other's reflection; among several there, by the side in its name."""
     partners = []
     for name, reflected in zip(names, positions * [1, -1, 1], strict=True):
         swapped = [
             name[: m.start()] + _SWAPS[m.group()] + name[m.end() :]
             for m in re.finditer("|".join(sorted(_SWAPS, key=len, reverse=True)), name)
         ]
-        candidates = [names.index(other) for other in [*swapped, name] if other in names]
-        near = [i for i in candidates if abs(positions[i] - reflected).max() < MIRROR_TOLERANCE]
-        if not near:
+        near = [names[i] for i in np.flatnonzero(abs(positions - reflected).max(1) < MIRROR_TOLERANCE)]
+        found = near if len(near) == 1 else [other for other in [*swapped, name] if other in near]
+        if not found:
             return None
-        partners.append(near[0])
+        partners.append(names.index(found[0]))
     return partners

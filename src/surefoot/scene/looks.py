@@ -26,14 +26,34 @@ def dressed(source: Source, robot_model: str) -> mujoco.MjModel:
     for body in spec.bodies:
         looks = [geom for geom in body.geoms if not (geom.contype or geom.conaffinity)]
         for geom in body.geoms:
-            geom.group = SHOWN if not looks or not (geom.contype or geom.conaffinity) else builtin.COLLIDER_GROUP
+            geom.group = (
+                SHOWN if not looks or not (geom.contype or geom.conaffinity) else builtin.COLLIDER_GROUP
+            )
     kinds, patterns = mujoco.mjtTexture, mujoco.mjtBuiltin
     size = {"width": 256, "height": 256}
-    spec.add_texture(type=kinds.mjTEXTURE_SKYBOX, name="surefoot_sky", builtin=patterns.mjBUILTIN_GRADIENT, rgb1=[0.5, 0.65, 0.85], rgb2=[0.95, 0.96, 1], **size)
-    spec.add_texture(type=kinds.mjTEXTURE_2D, name="surefoot_tiles", builtin=patterns.mjBUILTIN_CHECKER, rgb1=[0.42, 0.5, 0.58], rgb2=[0.48, 0.56, 0.64], **size)
-    spec.add_material(name="surefoot_tiles", texrepeat=[2, 2], texuniform=True, specular=0).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "surefoot_tiles"
+    spec.add_texture(
+        type=kinds.mjTEXTURE_SKYBOX,
+        name="surefoot_sky",
+        builtin=patterns.mjBUILTIN_GRADIENT,
+        rgb1=[0.5, 0.65, 0.85],
+        rgb2=[0.95, 0.96, 1],
+        **size,
+    )
+    spec.add_texture(
+        type=kinds.mjTEXTURE_2D,
+        name="surefoot_tiles",
+        builtin=patterns.mjBUILTIN_CHECKER,
+        rgb1=[0.42, 0.5, 0.58],
+        rgb2=[0.48, 0.56, 0.64],
+        **size,
+    )
+    spec.add_material(name="surefoot_tiles", texrepeat=[2, 2], texuniform=True, specular=0).textures[
+        mujoco.mjtTextureRole.mjTEXROLE_RGB
+    ] = "surefoot_tiles"
     spec.geom(GROUND).material, spec.geom(GROUND).rgba = "surefoot_tiles", [0.5, 0.5, 0.5, 1]
-    sun = spec.body(spec.bodies[1].name).add_light(mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACK, pos=[1, -1.5, 3], dir=[-1, 1.5, -3], diffuse=[0.45] * 3)
+    sun = spec.body(spec.bodies[1].name).add_light(
+        mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACK, pos=[1, -1.5, 3], dir=[-1, 1.5, -3], diffuse=[0.45] * 3
+    )
     sun.type = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.35] * 3, [0.4] * 3
     spec.stat.extent = 2
@@ -53,7 +73,9 @@ def _original(robot_model: str) -> Path | None:
 
 def _borrow_looks(spec: mujoco.MjSpec, donor: mujoco.MjModel) -> None:
     """Dress each body in the meshes that the donor shows on a body of the same name."""
-    shown = (donor.geom_type == mujoco.mjtGeom.mjGEOM_MESH) & (donor.geom_contype + donor.geom_conaffinity == 0)
+    shown = (donor.geom_type == mujoco.mjtGeom.mjGEOM_MESH) & (
+        donor.geom_contype + donor.geom_conaffinity == 0
+    )
     for owner in range(1, donor.nbody):
         body, geoms = spec.body(donor.body(owner).name), np.flatnonzero(shown & (donor.geom_bodyid == owner))
         if not (body and len(geoms)):
@@ -64,8 +86,14 @@ def _borrow_looks(spec: mujoco.MjSpec, donor: mujoco.MjModel) -> None:
         for index in geoms:
             vertices, faces = mesh(donor, index)
             name, shell = f"surefoot_look_{index}", mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
-            spec.add_mesh(name=name, uservert=vertices.ravel(), userface=faces.ravel(), inertia=shell, scale=[1, 1, 1])
-            place = {"pos": donor.geom_pos[index], "quat": donor.geom_quat[index], "rgba": donor.geom_rgba[index]}
+            spec.add_mesh(
+                name=name, uservert=vertices.ravel(), userface=faces.ravel(), inertia=shell, scale=[1, 1, 1]
+            )
+            place = {
+                "pos": donor.geom_pos[index],
+                "quat": donor.geom_quat[index],
+                "rgba": donor.geom_rgba[index],
+            }
             body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, contype=0, conaffinity=0, **place)
 
 

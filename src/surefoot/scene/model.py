@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from surefoot.core.errors import SurefootError, first_line, unknown
-from surefoot.core.selectors import select, spread
-from surefoot.scene import builtin
+from surefoot.core.errors import SurefootError, first_line
 from surefoot.scene.description import Scene, Source
-from surefoot.scene.spec import Motor, PhysicsSpec, RobotSpec, SceneSpec
+from surefoot.scene.spec import RobotSpec
 
 GROUND = "ground"
 FRAME_SENSORS = ("FRAMEPOS", "FRAMEQUAT", "FRAMELINVEL", "FRAMEANGVEL")
@@ -31,9 +29,7 @@ def parse(source: Source) -> mujoco.MjSpec:
     return spec
 
 
-def physics_spec(
-    scene: Scene, frames: Sequence[int] = (), contacts: Sequence[int] = ()
-) -> mujoco.MjSpec:
+def physics_spec(scene: Scene, frames: Sequence[int] = (), contacts: Sequence[int] = ()) -> mujoco.MjSpec:
     """The scene without its looks, sensing 13 numbers per frame, then 3 per contact body."""
     spec = parse(scene.source)
     for geom in spec.geoms:

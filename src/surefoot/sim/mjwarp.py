@@ -48,9 +48,7 @@ class Graph:
 class Adapter(Backend):
     traced = True
 
-    def __init__(
-        self, request: Request, num_envs: int, settings: SimSettings, device: torch.device
-    ) -> None:
+    def __init__(self, request: Request, num_envs: int, settings: SimSettings, device: torch.device) -> None:
         super().__init__(request, num_envs, settings, device)
         wp.config.log_level = wp.LOG_WARNING
         wp.init()

@@ -23,9 +23,7 @@ ARRAYS = {
 class ModelFields:
     """Writes fields into per-env model arrays, given as tensors that share the engine's memory."""
 
-    def __init__(
-        self, scene: Scene, fields: dict[str, Tensor], array: Callable[[str], Tensor]
-    ) -> None:
+    def __init__(self, scene: Scene, fields: dict[str, Tensor], array: Callable[[str], Tensor]) -> None:
         self._fields = fields
         self._arrays = {name: array(name) for field in fields for name in ARRAYS[field]}
         device = next(iter(fields.values())).device if fields else None

@@ -26,9 +26,7 @@ _MOTOR_SETTERS = {"stiffness": "set_kp_override", "damping": "set_damping_overri
 class Adapter(Backend):
     unsupported = frozenset({"effort_limit"})
 
-    def __init__(
-        self, request: Request, num_envs: int, settings: SimSettings, device: torch.device
-    ) -> None:
+    def __init__(self, request: Request, num_envs: int, settings: SimSettings, device: torch.device) -> None:
         super().__init__(request, num_envs, settings, device)
         scene = request.scene
         _start_pool(settings.threads or machine.cores())

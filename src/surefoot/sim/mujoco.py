@@ -18,9 +18,7 @@ _FULL = [int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN
 
 
 class Adapter(Backend):
-    def __init__(
-        self, request: Request, num_envs: int, settings: SimSettings, device: torch.device
-    ) -> None:
+    def __init__(self, request: Request, num_envs: int, settings: SimSettings, device: torch.device) -> None:
         super().__init__(request, num_envs, settings, device)
         threads = settings.threads or machine.cores()
         model = physics_spec(request.scene, contacts=request.contacts).compile()

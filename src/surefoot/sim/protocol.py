@@ -77,9 +77,7 @@ class Backend(ABC):
     unsupported: ClassVar[frozenset[str]] = frozenset()  # fields that cannot differ between envs
     traced = False  # whether the task's code runs without host branches
 
-    def __init__(
-        self, request: Request, num_envs: int, settings: SimSettings, device: torch.device
-    ) -> None:
+    def __init__(self, request: Request, num_envs: int, settings: SimSettings, device: torch.device) -> None:
         self.request, self.num_envs, self.settings, self.device = request, num_envs, settings, device
         scene = request.scene
 

@@ -13,7 +13,9 @@ SHOWN = 6
 
 def _canonical(abi: Abi) -> Any:
     """Six significant digits, so that neither float32 nor 1 against 1.0 makes a difference."""
-    return json.loads(json.dumps(abi), parse_float=lambda text: float(f"{float(text):.6g}") + 0.0, parse_int=float)
+    return json.loads(
+        json.dumps(abi), parse_float=lambda text: float(f"{float(text):.6g}") + 0.0, parse_int=float
+    )
 
 
 def fingerprint(abi: Abi) -> str:

@@ -156,7 +156,9 @@ class Binding:
 
     def shape(self, axes: tuple[int | str, ...]) -> tuple[int, ...]:
         """An axis is a size, the key of a selector, or the dotted name of a table."""
-        return tuple(a if isinstance(a, int) else len(self.table(a) if "." in a else self.names(a)) for a in axes)
+        return tuple(
+            a if isinstance(a, int) else len(self.table(a) if "." in a else self.names(a)) for a in axes
+        )
 
     def table(self, name: str) -> np.ndarray:
         if name not in self.scene.source.tables:

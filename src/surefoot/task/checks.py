@@ -61,7 +61,9 @@ def dry_run(node: Node, run: Pass, watched: bool = True) -> Any:
     """The node's output, once its operations and its shape are found to keep the rules."""
     arguments = {name: port.read(run) for name, port in node.ports.items()}
     arguments = {k: v.clone() if node.ports[k].editable else v for k, v in arguments.items()}
-    fixed = {k: v._version for k, v in arguments.items() if isinstance(v, Tensor) and not node.ports[k].editable}
+    fixed = {
+        k: v._version for k, v in arguments.items() if isinstance(v, Tensor) and not node.ports[k].editable
+    }
     try:
         if not watched:
             return node.term.function(**arguments)
@@ -72,7 +74,11 @@ def dry_run(node: Node, run: Pass, watched: bool = True) -> Any:
                 raise RuleError(f"it edits {name!r} in place; declare that as state() or write()")
         _check_output(node, result)
     except Exception as error:
-        cause = first_line(error) if isinstance(error, RuleError) else f"{type(error).__name__}: {first_line(error)}"
+        cause = (
+            first_line(error)
+            if isinstance(error, RuleError)
+            else f"{type(error).__name__}: {first_line(error)}"
+        )
         raise SurefootError(f"{node.path} ({node.term.name}): {cause}") from error
     return result
 

@@ -48,7 +48,9 @@ class Env:
         columns = [path for path, shape in shapes for _ in range(math.prod(shape))]
         rewards = [node.path for node in plan.section("rewards")]
         self.guard = Guard(backend, ["the action", "the physics", *rewards, *columns])
-        self._sections = {n: plan.section(n) for n in ("commands", "terminations", "rewards", "metrics", "curricula")}
+        self._sections = {
+            n: plan.section(n) for n in ("commands", "terminations", "rewards", "metrics", "curricula")
+        }
         self._events = {when: plan.events(when) for when in ("reset", "interval")}
         self._stateful = [n for n in plan.nodes.values() if n.stateful and n.term.kind == "derived"]
         self._allocate()
@@ -78,7 +80,9 @@ class Env:
         """One control step. Envs whose episode ends are reset within it."""
         action = torch.as_tensor(action)
         if action.shape != self.action.shape:
-            raise SurefootError(f"the action's shape must be {tuple(self.action.shape)}, not {tuple(action.shape)}")
+            raise SurefootError(
+                f"the action's shape must be {tuple(self.action.shape)}, not {tuple(action.shape)}"
+            )
         if not self._started:
             raise SurefootError("call env.reset() before the first env.step()")
         self.action.copy_(action.detach())
@@ -116,6 +120,10 @@ class Env:
         keys = rng.keys("stagger", [0]).to(self.device)
         unit = rng.uniform(self.buffers["env_keys"], self.buffers["counter"], keys)[:, 0]
         self._time_limit.copy_((unit * self.plan.episode_steps).ceil())
+
+    def freeze_curricula(self) -> None:
+        """For evaluation. Call it before the first step."""
+        self._sections["curricula"] = []
 
     def statistics(self, extra: dict[str, Tensor] | None = None) -> dict[str, float]:
         """Means since the last call, and the values of `extra`, in one read from the device.
@@ -203,9 +211,13 @@ class Env:
         draws: dict[str, Tensor] = {}
         buffers["episode_step"].add_(1)
         self.backend.poll()
-        bad = self._tainted | broken(buffers["qpos"], buffers["qvel"], buffers["action"], buffers["contact_force"])
+        bad = self._tainted | broken(
+            buffers["qpos"], buffers["qvel"], buffers["action"], buffers["contact_force"]
+        )
         if self._any(bad):  # terms never see a broken state, so shared state stays finite
-            self.guard.blame(bad & ~self._tainted, "the action", torch.stack([buffers["action"].sum(1), bad * math.inf], 1))
+            self.guard.blame(
+                bad & ~self._tainted, "the action", torch.stack([buffers["action"].sum(1), bad * math.inf], 1)
+            )
             repair = Pass(buffers, draws, mask=bad)
             for name in ("qpos", "qvel", "action", "contact_force"):
                 repair.store(buffers[name], self._initial[name])
@@ -265,7 +277,9 @@ class Env:
             tally.add(sections["rewards"][0].path.replace(".", "/", 1), terms, good)
         outputs = [run.output(node) for node in sections["metrics"]]
         pairs = [(o[0], o[1] * good) if isinstance(o, tuple) else (o, good) for o in outputs]
-        values, weights = (torch.stack([t.float() for t in side]) for side in zip(*pairs, (bad, self.counted), strict=True))
+        values, weights = (
+            torch.stack([t.float() for t in side]) for side in zip(*pairs, (bad, self.counted), strict=True)
+        )
         tally.add(tally.names[-len(values)], values, weights)
         for node in sections["curricula"]:
             run.output(node)
@@ -303,7 +317,11 @@ class Env:
         # A term made a NaN: hide it now, and the next step resets that env.
         self._tainted.copy_(broken(*last.obs.values(), *last.final_obs.values()))
         if self._any(self._tainted):
-            self.guard.blame(self._tainted, self.plan.observations.actor[0].path, last.obs["critic"] + last.final_obs["critic"])
+            self.guard.blame(
+                self._tainted,
+                self.plan.observations.actor[0].path,
+                last.obs["critic"] + last.final_obs["critic"],
+            )
             last.valid.logical_and_(~self._tainted)
             for obs in (*last.obs.values(), *last.final_obs.values()):
                 obs.masked_fill_(self._tainted[:, None], 0)

@@ -36,7 +36,9 @@ class Observations:
             return builder.constant(f"observation_{name}", np.repeat(values, self.widths, axis=0).T)
 
         def draws(block: str, name: str) -> Any:
-            return builder.draws(block, {f"{n.path}.{name}": w for n, w in zip(self.actor, self.widths, strict=True)})
+            return builder.draws(
+                block, {f"{n.path}.{name}": w for n, w in zip(self.actor, self.widths, strict=True)}
+            )
 
         unclipped = (-math.inf, math.inf)
         self._noise = per_column("noise", [entry.noise for entry in self.entries], 0)

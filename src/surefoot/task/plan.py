@@ -94,7 +94,9 @@ def compile_task(spec: TaskSpec, scene: Scene, debug: bool = False) -> Plan:
         "control_dt": builder.dt,
         "observations": observations.describe(),
         "actions": actions.describe(outputs, builder),
-        "default_joint_pos": dict(zip(scene.joints, scene.nominal["default_joint_pos"].tolist(), strict=True)),
+        "default_joint_pos": dict(
+            zip(scene.joints, scene.nominal["default_joint_pos"].tolist(), strict=True)
+        ),
     }
     at_reset = [name for name, when in builder.written.items() if "reset" in when]
     return Plan(
@@ -113,7 +115,9 @@ def compile_task(spec: TaskSpec, scene: Scene, debug: bool = False) -> Plan:
 
 def allocate(slots: dict[str, Slot], num_envs: int, device: torch.device) -> dict[str, Tensor]:
     return {
-        name: slot.initial.expand((num_envs,) * slot.per_env + slot.initial.shape).to(device, copy=True).contiguous()
+        name: slot.initial.expand((num_envs,) * slot.per_env + slot.initial.shape)
+        .to(device, copy=True)
+        .contiguous()
         for name, slot in slots.items()
     }
 

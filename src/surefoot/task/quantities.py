@@ -173,7 +173,9 @@ def joint_field(name: str, joints: str = "joints") -> Any:
 def joint_torque(joints: str = "joints") -> Any:
     """What the motors apply at the end of the step."""
 
-    def torque(target: Tensor, mode: Tensor, q: Tensor, v: Tensor, kp: Tensor, kd: Tensor, limit: Tensor) -> Tensor:
+    def torque(
+        target: Tensor, mode: Tensor, q: Tensor, v: Tensor, kp: Tensor, kd: Tensor, limit: Tensor
+    ) -> Tensor:
         gain = torch.where(mode == 0, kp, torch.where(mode == 1, kd, 1.0))
         return (gain * target - kp * q - kd * v).clamp(-limit, limit)
 

@@ -33,7 +33,9 @@ def reflections(scene: Scene, actions: Actions, observations: Observations) -> d
     action = _over_joints(scene, actions.joints, "actions")
     scale = np.concatenate([part.scale for part in actions.parts])
     pose = scene.nominal["default_joint_pos"][[scene.joints.index(j) for j in actions.joints]]
-    if not np.allclose(scale, scale[action.order]) or not np.allclose(pose, action.signs * pose[action.order], atol=1e-3):
+    if not np.allclose(scale, scale[action.order]) or not np.allclose(
+        pose, action.signs * pose[action.order], atol=1e-3
+    ):
         raise SurefootError(f"the default pose or action scales differ between the sides; match them {_FIX}")
     terms = {
         node.path: _of_term(scene, node, observations.shapes[node.path], action)
@@ -47,7 +49,9 @@ def reflections(scene: Scene, actions: Actions, observations: Observations) -> d
 def _of_term(scene: Scene, node: Node, shape: tuple[int, ...], action: Reflection) -> Reflection:
     term = node.term
     if term.mirror is None and term.over is None:
-        raise SurefootError(f"{node.path}: declare its reflection, as in @observation(mirror=(1, -1, 1)), {_FIX}")
+        raise SurefootError(
+            f"{node.path}: declare its reflection, as in @observation(mirror=(1, -1, 1)), {_FIX}"
+        )
     order = np.arange(np.prod(shape, dtype=int)).reshape(shape or (1,))
     try:
         signs = np.broadcast_to(term.mirror or 1, order.shape).astype(float)

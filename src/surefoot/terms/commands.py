@@ -34,7 +34,9 @@ def twist(
     drawn.copy_(torch.where(due[:, None], draw, drawn))
     x, y, turn, bearing, stand, steer = drawn.unbind(1)
     error = quat.wrap(2 * torch.pi * bearing - quat.yaw(rotation))
-    turn = torch.where(steer < heading, (0.5 * error).clamp(yaw_rate[0], yaw_rate[1]), between(yaw_rate, turn))
+    turn = torch.where(
+        steer < heading, (0.5 * error).clamp(yaw_rate[0], yaw_rate[1]), between(yaw_rate, turn)
+    )
     return torch.stack([between(vx, x), between(vy, y), turn], 1) * (stand >= standing)[:, None]
 
 

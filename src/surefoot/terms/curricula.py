@@ -10,7 +10,10 @@ from surefoot.task.term import curriculum
 
 @curriculum
 def stages(
-    value: Tensor = tunable(), now: Tensor = q.total_steps(), steps: Tensor = param(), values: Tensor = param()
+    value: Tensor = tunable(),
+    now: Tensor = q.total_steps(),
+    steps: Tensor = param(),
+    values: Tensor = param(),
 ) -> None:
     """From each of `steps` on, the target has the matching one of `values`."""
     for step, stage in zip(steps, values, strict=True):

@@ -82,7 +82,9 @@ def mass(
 
 @event
 def com(
-    com: Tensor = write(q.com()), draw: Tensor = uniform("bodies", 3), metres: Tensor = param((0.02, 0.02, 0.02))
+    com: Tensor = write(q.com()),
+    draw: Tensor = uniform("bodies", 3),
+    metres: Tensor = param((0.02, 0.02, 0.02)),
 ) -> None:
     com += (2 * draw - 1) * metres
 

@@ -24,9 +24,7 @@ def foot_height(
 
 
 @derived
-def landed_after(
-    touching: Tensor = use(touching), air: Tensor = state("feet"), dt: float = q.dt()
-) -> Tensor:
+def landed_after(touching: Tensor = use(touching), air: Tensor = state("feet"), dt: float = q.dt()) -> Tensor:
     """(envs, feet) the seconds that a foot was in the air, in the step it lands; else 0."""
     swing = air * touching
     air.copy_(torch.where(touching, 0, air + dt))

@@ -42,7 +42,10 @@ def mean_swing_s(swing: Tensor = use(feet.landed_after), moving: Tensor = use(mo
 
 @metric
 def drift(
-    pos: Tensor = q.root_pos_w(), start: Tensor = state(2), step: Tensor = q.episode_step(), done: Tensor = q.done()
+    pos: Tensor = q.root_pos_w(),
+    start: Tensor = state(2),
+    step: Tensor = q.episode_step(),
+    done: Tensor = q.done(),
 ) -> Weighted:
     """How far from its start an episode ends."""
     start.copy_(torch.where(step[:, None] == 1, pos[:, :2], start))
@@ -50,7 +53,9 @@ def drift(
 
 
 @metric
-def torque_saturation(torque: Tensor = q.joint_torque(), limit: Tensor = q.joint_field("effort_limit")) -> Tensor:
+def torque_saturation(
+    torque: Tensor = q.joint_torque(), limit: Tensor = q.joint_field("effort_limit")
+) -> Tensor:
     """The share of motors at their limit."""
     return (torque.abs() >= 0.99 * limit).float().mean(1)
 

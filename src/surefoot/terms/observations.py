@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
+from surefoot.core import quat
 from surefoot.task import quantities as q
-from surefoot.task.inputs import use
+from surefoot.task.inputs import param, use
 from surefoot.task.symmetry import ACTIONS
 from surefoot.task.term import observation
 from surefoot.terms import feet
@@ -65,6 +67,21 @@ def velocity_command(command: Tensor = twist_command()) -> Tensor:
 def gait_phase(clock: Tensor = use("commands.gait")) -> Tensor:
     """In the mirror, the other side steps: the clock is half a period on."""
     return clock
+
+
+@observation
+def site_lin_vel(vel: Tensor = q.body_lin_vel_w("site"), rotation: Tensor = q.body_quat_w("site")) -> Tensor:
+    """What a velocimeter at a site reads."""
+    return quat.unrotate(rotation, vel)
+
+
+@observation
+def clocks(
+    step: Tensor = q.episode_step(), dt: float = q.dt(), period: Tensor = param(), offsets: Tensor = param()
+) -> Tensor:
+    """The cosines, then the sines, of clocks that never stop. `offsets` are shares of the period."""
+    phase = 2 * torch.pi * (step[:, None] * dt / period + offsets)
+    return torch.cat([phase.cos(), phase.sin()], 1)
 
 
 @observation(over="feet")

@@ -42,13 +42,17 @@ def place_on_terrain(
     """A tile of any kind, at the env's level. One who has passed the last level starts at any."""
     levels, kinds = origins.shape[:2]
     start = between((first[0], first[1] + 1), draw[:, 0]).clamp(0, levels - 1).long()
-    level.copy_(torch.where(level < 0, start, torch.where(level >= levels, (draw[:, 0] * levels).long(), level)))
+    level.copy_(
+        torch.where(level < 0, start, torch.where(level >= levels, (draw[:, 0] * levels).long(), level))
+    )
     origin.copy_(origins[level, (draw[:, 1] * kinds).long()])
     pos += origin
 
 
 @termination(truncates=True)
-def left_tile(pos: Tensor = q.root_pos_w(), origin: Tensor = read("origin"), tile: Tensor = table("terrain.tile")) -> Tensor:
+def left_tile(
+    pos: Tensor = q.root_pos_w(), origin: Tensor = read("origin"), tile: Tensor = table("terrain.tile")
+) -> Tensor:
     return (pos - origin)[:, :2].abs().amax(1) > tile / 2
 
 

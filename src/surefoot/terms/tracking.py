@@ -18,7 +18,9 @@ Pose = tuple[Tensor, Tensor]
 
 
 @derived
-def clip_frame(start: Tensor = read("clip_start"), step: Tensor = q.episode_step(), last: Tensor = table("motion.last")) -> Tensor:
+def clip_frame(
+    start: Tensor = read("clip_start"), step: Tensor = q.episode_step(), last: Tensor = table("motion.last")
+) -> Tensor:
     return torch.minimum(start + step, last[start])
 
 
@@ -70,7 +72,10 @@ def anchor_pos_miss(clip: Pose = use(clip_anchor), pos: Tensor = q.body_pos_w("a
 
 @derived
 def start_anywhere(
-    failures: Tensor = read("clip_failures"), bins: Tensor = table("motion.bins"), draw: Tensor = uniform(2), even: Tensor = param(0.3)
+    failures: Tensor = read("clip_failures"),
+    bins: Tensor = table("motion.bins"),
+    draw: Tensor = uniform(2),
+    even: Tensor = param(0.3),
 ) -> Tensor:
     """A frame, from bins weighted by their failures; the share `even` is spread evenly."""
     odds = (1 - even) * failures / failures.sum().clamp(min=1e-9) + (even + 1e-9) / len(bins)
@@ -80,13 +85,17 @@ def start_anywhere(
 
 
 @event
-def start_frame(start: Tensor = state(dtype=torch.int64, name="clip_start"), frame: Tensor = use(start_anywhere)) -> None:
+def start_frame(
+    start: Tensor = state(dtype=torch.int64, name="clip_start"), frame: Tensor = use(start_anywhere)
+) -> None:
     start.copy_(frame)
 
 
 @event
 def first_frame(
-    start: Tensor = state(dtype=torch.int64, name="clip_start"), starts: Tensor = table("motion.starts"), draw: Tensor = uniform()
+    start: Tensor = state(dtype=torch.int64, name="clip_start"),
+    starts: Tensor = table("motion.starts"),
+    draw: Tensor = uniform(),
 ) -> None:
     """The beginning of one of the clips."""
     start.copy_(starts[(draw * len(starts)).long()])
@@ -151,7 +160,9 @@ def height_lost(
 
 
 @termination
-def tilt_lost(clip: Pose = use(clip_anchor), rotation: Tensor = q.body_quat_w("anchor"), limit: Tensor = param(0.8)) -> Tensor:
+def tilt_lost(
+    clip: Pose = use(clip_anchor), rotation: Tensor = q.body_quat_w("anchor"), limit: Tensor = param(0.8)
+) -> Tensor:
     return (quat.down(clip[1]) - quat.down(rotation))[:, 0, 2].abs() > limit
 
 
@@ -159,7 +170,11 @@ def tilt_lost(clip: Pose = use(clip_anchor), rotation: Tensor = q.body_quat_w("a
 
 
 @observation
-def clip_joints(frame: Tensor = use(clip_frame), pos: Tensor = table("motion.joint_pos"), vel: Tensor = table("motion.joint_vel")) -> Tensor:
+def clip_joints(
+    frame: Tensor = use(clip_frame),
+    pos: Tensor = table("motion.joint_pos"),
+    vel: Tensor = table("motion.joint_vel"),
+) -> Tensor:
     return torch.cat([pos.index_select(0, frame), vel.index_select(0, frame)], 1)
 
 
@@ -170,14 +185,18 @@ def clip_anchor_ori_b(clip: Pose = use(clip_anchor), rotation: Tensor = q.body_q
 
 @observation
 def clip_anchor_pos_b(
-    clip: Pose = use(clip_anchor), pos: Tensor = q.body_pos_w("anchor"), rotation: Tensor = q.body_quat_w("anchor")
+    clip: Pose = use(clip_anchor),
+    pos: Tensor = q.body_pos_w("anchor"),
+    rotation: Tensor = q.body_quat_w("anchor"),
 ) -> Tensor:
     return quat.unrotate(rotation, clip[0] - pos)
 
 
 @observation
 def clip_body_offsets_b(
-    clip: Pose = use(clip_bodies), pos: Tensor = q.body_pos_w("tracked"), rotation: Tensor = q.body_quat_w("anchor")
+    clip: Pose = use(clip_bodies),
+    pos: Tensor = q.body_pos_w("tracked"),
+    rotation: Tensor = q.body_quat_w("anchor"),
 ) -> Tensor:
     return quat.unrotate(rotation, clip[0] - pos)
 
@@ -195,7 +214,9 @@ def anchor_pos(miss: Tensor = use(anchor_pos_miss), std: Tensor = param(0.3)) ->
 
 
 @reward
-def anchor_ori(clip: Pose = use(clip_anchor), rotation: Tensor = q.body_quat_w("anchor"), std: Tensor = param(0.4)) -> Tensor:
+def anchor_ori(
+    clip: Pose = use(clip_anchor), rotation: Tensor = q.body_quat_w("anchor"), std: Tensor = param(0.4)
+) -> Tensor:
     return _bell(quat.angle_between(clip[1], rotation), std)
 
 
@@ -205,7 +226,9 @@ def body_pos(miss: Tensor = use(body_pos_miss), std: Tensor = param(0.3)) -> Ten
 
 
 @reward
-def body_ori(clip: Pose = use(clip_bodies), rotation: Tensor = q.body_quat_w("tracked"), std: Tensor = param(0.4)) -> Tensor:
+def body_ori(
+    clip: Pose = use(clip_bodies), rotation: Tensor = q.body_quat_w("tracked"), std: Tensor = param(0.4)
+) -> Tensor:
     return _bell(quat.angle_between(clip[1], rotation), std)
 
 

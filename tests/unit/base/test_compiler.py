@@ -111,7 +111,13 @@ def test_a_term_that_breaks_a_rule_is_named_with_the_fix(term, advice):
         ({"rewards.posture": {"weight": 1, "std": "wide"}}, "rewards.posture.std"),
         ({"rewards.posture": {"weight": 1, "joints": "left_hipp"}}, "did you mean 'left_hip'"),
         ({"rewards.posture": {"weight": 1, "joints": "*_hip"}}, "not a regular expression"),
-        ({"rewards.a": {"term": "echo", "weight": 1, "of": "rewards.b"}, "rewards.b": {"term": "echo", "weight": 1, "of": "rewards.a"}}, "cycle: rewards.a -> rewards.b -> rewards.a"),
+        (
+            {
+                "rewards.a": {"term": "echo", "weight": 1, "of": "rewards.b"},
+                "rewards.b": {"term": "echo", "weight": 1, "of": "rewards.a"},
+            },
+            "cycle: rewards.a -> rewards.b -> rewards.a",
+        ),
         ({"rewards.echo.weight": 1}, "unknown entry 'rewards.other'"),
         ({"terminations.too_low": {}}, "must set 'height'"),
         ({"observations.actor.remembers": {}}, "cannot keep state"),
@@ -125,7 +131,10 @@ def test_a_term_that_breaks_a_rule_is_named_with_the_fix(term, advice):
         ({"events.gains": {"when": "interval", "every": [1, 2]}}, "not at intervals"),
         ({"actions.joint_torque": {}}, "already drives"),
         ({"actions.joint_position.scale": {"left_hip": 1}}, "no pattern matches right_hip"),
-        ({"curricula.ramp": {"target": "rewards.x.weight", "steps": [0, 1], "start": 0, "end": 1}}, "unknown parameter"),
+        (
+            {"curricula.ramp": {"target": "rewards.x.weight", "steps": [0, 1], "start": 0, "end": 1}},
+            "unknown parameter",
+        ),
     ],
 )
 def test_a_mistake_in_a_task_is_named(changes, message):

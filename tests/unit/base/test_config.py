@@ -42,7 +42,12 @@ def test_overrides_follow_hydra_and_paths_stay_as_typed():
     path = "/data/my clips (new), [v2]/${x}.npz"
     words = ["seed=range(1,3)", "+algo.hidden=[8,4],[2]", "~task.events.push", f"task.motion={path}"]
     runs = overrides.parse(words, multirun=True)
-    assert [(run["seed"], run["algo.hidden"]) for run in runs] == [(1, [8, 4]), (1, [2]), (2, [8, 4]), (2, [2])]
+    assert [(run["seed"], run["algo.hidden"]) for run in runs] == [
+        (1, [8, 4]),
+        (1, [2]),
+        (2, [8, 4]),
+        (2, [2]),
+    ]
     config = compose(runs[0])
     assert config.task.motion == path and "push" not in config.task.events
 

@@ -63,7 +63,9 @@ def test_resetting_other_envs_leaves_an_env_bit_identical():
 
 def test_draws_depend_only_on_seed_term_env_and_step():
     def draws(changes=None, **options):
-        env = toy.env({"observations.actor": None, **(changes or {}), "observations.actor.dice": {}}, **options)
+        env = toy.env(
+            {"observations.actor": None, **(changes or {}), "observations.actor.dice": {}}, **options
+        )
         return env.step(torch.zeros(env.num_envs, 2)).obs["actor"][:, -3:]
 
     plain = draws(num_envs=6)
@@ -79,7 +81,9 @@ def test_the_hash_is_splitmix64_and_its_draws_are_uniform_and_uncorrelated():
         return (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
 
     envs, components = rng.keys("a", range(2000)), rng.keys("b", range(8))
-    expected = reference(reference((int(envs[5]) + 7 * 0x9E3779B97F4A7C15) % 2**64) ^ int(components[2]) % 2**64)
+    expected = reference(
+        reference((int(envs[5]) + 7 * 0x9E3779B97F4A7C15) % 2**64) ^ int(components[2]) % 2**64
+    )
     assert int(rng.bits(envs, torch.tensor(7), components)[5, 2]) % 2**64 == expected
     unit = torch.cat([rng.uniform(envs, torch.tensor(step), components) for step in range(3)], 1)
     assert 0 < unit.min() and unit.max() < 1
@@ -106,7 +110,9 @@ def test_history_is_oldest_first_and_delay_shifts_it():
 
 
 def test_noise_changes_each_step_and_bias_each_episode_and_the_critic_has_neither():
-    env = toy.env({"observations.actor.joint_pos.noise": 0.1, "observations.actor.last_action.bias": 0.2}, 200)
+    env = toy.env(
+        {"observations.actor.joint_pos.noise": 0.1, "observations.actor.last_action.bias": 0.2}, 200
+    )
     steps = [env.step(torch.zeros(200, 2)) for _ in range(11)]
     error = torch.stack([step.obs["actor"] - step.obs["critic"] for step in steps])
     assert 0.09 < error[..., :2].abs().max() <= 0.1001 and 0.18 < error[..., 2:].abs().max() <= 0.2
@@ -146,12 +152,18 @@ def test_a_heading_command_turns_towards_its_bearing():
 
 
 def test_pushes_and_commands_keep_their_intervals():
-    changes = {"episode_seconds": 9, "events.push": {"when": "interval", "every": [0.1, 0.1]}, "commands.twist.every": [0.2, 0.2]}
+    changes = {
+        "episode_seconds": 9,
+        "events.push": {"when": "interval", "every": [0.1, 0.1]},
+        "commands.twist.every": [0.2, 0.2],
+    }
     env, seen = toy.env(changes), []
     for _ in range(22):
         seen.append([float(env.backend.qvel[0, 0]), float(env.buffers["commands.twist"][0, 0])])
         env.step(torch.zeros(4, 2))
-    pushed, redrawn = ((column.nonzero() + 1).flatten().tolist() for column in torch.tensor(seen).diff(dim=0).T)
+    pushed, redrawn = (
+        (column.nonzero() + 1).flatten().tolist() for column in torch.tensor(seen).diff(dim=0).T
+    )
     assert pushed == [6, 11, 16, 21] and redrawn == [10, 20]
 
 
@@ -165,14 +177,22 @@ def test_curricula_change_weights_and_ranges_in_place():
         }
     )
     with budget.same_addresses(env):
-        seen = [(float(env.step(torch.zeros(4, 2)).reward[0]), float(env.buffers["commands.twist"][0, 0])) for _ in range(5)]
+        seen = [
+            (float(env.step(torch.zeros(4, 2)).reward[0]), float(env.buffers["commands.twist"][0, 0]))
+            for _ in range(5)
+        ]
     assert [reward for reward, _ in seen] == pytest.approx([0.02, 0, 1, 2, 2])
     assert [vx for _, vx in seen] == [0, 0, 0, 2, 2]
 
 
 def test_reset_randomisation_starts_from_the_startup_value_and_never_compounds():
     event = {"term": "mass", "bodies": "trunk"}
-    env = toy.env({"events.a": {**event, "when": "startup", "add": [1, 1]}, "events.b": {**event, "when": "reset", "scale": [3, 3]}})
+    env = toy.env(
+        {
+            "events.a": {**event, "when": "startup", "add": [1, 1]},
+            "events.b": {**event, "when": "reset", "scale": [3, 3]},
+        }
+    )
     for _ in range(5):
         env.reset()
     assert env.backend.fields["mass"][0].tolist() == [6, 1, 1]

@@ -4,7 +4,7 @@ import pytest
 import torch
 import toy
 
-from surefoot import SurefootError, observation, q, reward, termination
+from surefoot import SurefootError, q, reward, termination
 from surefoot.core.stopwatch import HostClock, Stopwatch
 from surefoot.learn import flashsac
 from surefoot.learn.ppo import advantages
@@ -56,29 +56,55 @@ def test_a_window_cut_short_is_discounted_by_its_true_length():
         replay.add(rows)
     batch = replay.sample(torch.rand(400, 2, generator=torch.Generator().manual_seed(0)))
     found = {
-        int(batch["actor"][i]): (int(batch["final_critic"][i]), float(batch["reward"][i]), float(batch["discount"][i]))
+        int(batch["actor"][i]): (
+            int(batch["final_critic"][i]),
+            float(batch["reward"][i]),
+            float(batch["discount"][i]),
+        )
         for i in batch["valid"].nonzero()[:, 0]
     }
-    assert found == {0: (2, 1.75, 0.125), 1: (3, 1.75, 0.125), 2: (3, 1.5, 0.25), 3: (3, 1, 0.5), 4: (4, 1, 0), 5: (5, 1, 0.5), 7: (1, 1.75, 0.125)}
+    assert found == {
+        0: (2, 1.75, 0.125),
+        1: (3, 1.75, 0.125),
+        2: (3, 1.5, 0.25),
+        3: (3, 1, 0.5),
+        4: (4, 1, 0),
+        5: (5, 1, 0.5),
+        7: (1, 1.75, 0.125),
+    }
 
 
 @BOTH
 @pytest.mark.parametrize(("ends", "value"), [({}, 2.0), ({"terminations.at_once": {}}, 1.0)])
 def test_values_converge_on_a_known_mdp(monkeypatch, algo, ends, value):
     """A reward of 1 per step and gamma 0.5: time-outs must not lower the value from 2."""
-    task = {"episode_seconds": 0.04, "observations.actor": None, "observations.actor.projected_gravity": {}, "rewards.one.weight": 50}
-    extra = {"algo__initial_temperature": 1e-6, "algo__learning_rate": 0.01, "algo__tau": 0.3} if algo == "flashsac" else {}
+    task = {
+        "episode_seconds": 0.04,
+        "observations.actor": None,
+        "observations.actor.projected_gravity": {},
+        "rewards.one.weight": 50,
+    }
+    extra = (
+        {"algo__initial_temperature": 1e-6, "algo__learning_rate": 0.01, "algo__tau": 0.3}
+        if algo == "flashsac"
+        else {}
+    )
     trainer = toy.trainer(monkeypatch, task | ends, algo=algo, algo__gamma=0.5, **extra)
     for _ in range(25):
         row = trainer.iterate()
     learner, obs = trainer.learner, trainer.env.last.obs["critic"]
     if algo == "ppo":
-        found = learner._network(learner.flat.views(learner.flat.values), "critic", learner.normalisers["critic"](obs))
+        found = learner._network(
+            learner.flat.views(learner.flat.values), "critic", learner.normalisers["critic"](obs)
+        )
     else:
         assert row["updates"] >= 100
         batch, critic = learner._draw_batch(), learner.flats["critic"]
         inputs = torch.cat([batch["critic"], batch["action"]], 1)
-        found = learner._values(critic.views(critic.values), learner._running, inputs, True).exp() @ learner._atoms
+        found = (
+            learner._values(critic.views(critic.values), learner._running, inputs, True).exp()
+            @ learner._atoms
+        )
         stored = learner.replay.sample(torch.full((64, 2), 0.5))["reward"]
         found = found * stored.max() / learner._scaled(stored).max()
     assert float(found.detach().mean()) == pytest.approx(value, rel=0.1)
@@ -86,7 +112,10 @@ def test_values_converge_on_a_known_mdp(monkeypatch, algo, ends, value):
 
 def test_projection_keeps_mass_and_mean():
     generator = torch.Generator().manual_seed(0)
-    odds, atoms = torch.rand(9, 101, generator=generator).softmax(1), 10 * torch.rand(9, 101, generator=generator) - 5
+    odds, atoms = (
+        torch.rand(9, 101, generator=generator).softmax(1),
+        10 * torch.rand(9, 101, generator=generator) - 5,
+    )
     moved = flashsac.project(odds, atoms)
     assert torch.allclose(moved.sum(1), torch.ones(9))
     assert torch.allclose(moved @ torch.linspace(-5, 5, 101), (odds * atoms).sum(1), atol=1e-5)
@@ -96,7 +125,14 @@ def test_projection_keeps_mass_and_mean():
 @BOTH
 @pytest.mark.parametrize("overlap", [False, True])
 def test_it_learns_and_its_policy_is_what_acts(monkeypatch, algo, overlap):
-    trainer = toy.trainer(monkeypatch, {"rewards.reaches.weight": 50}, algo=algo, algo__overlap=overlap, algo__gamma=0.5, algo__learning_rate=0.005)
+    trainer = toy.trainer(
+        monkeypatch,
+        {"rewards.reaches.weight": 50},
+        algo=algo,
+        algo__overlap=overlap,
+        algo__gamma=0.5,
+        algo__learning_rate=0.005,
+    )
     rows = [trainer.iterate() for _ in range(30)]
     env, policy = trainer.env, trainer.learner.policy()
     obs = env.reset()
@@ -111,7 +147,9 @@ def test_overlapped_acting_weights_trail_by_exactly_one_update(monkeypatch):
     for _ in range(3):
         before = trainer.learner.flat.values.detach().clone()
         trainer.iterate()
-        assert torch.equal(trainer.learner._acting, before) and not torch.equal(trainer.learner.flat.values, before)
+        assert torch.equal(trainer.learner._acting, before) and not torch.equal(
+            trainer.learner.flat.values, before
+        )
 
 
 def test_a_symmetric_policy_stays_symmetric_through_training(monkeypatch):

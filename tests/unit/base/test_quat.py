@@ -16,4 +16,6 @@ def test_rotations_agree_with_the_matrix_exponential():
     assert close(quat.unrotate(a, vectors), quat.rotate(quat.inverse(a), vectors))
     assert close(quat.down(a), -first[:, 2]) and close(quat.first_columns(a), first[..., :2].flatten(1))
     assert close(quat.yaw(a), torch.atan2(first[:, 1, 0], first[:, 0, 0]))
-    assert close(quat.angle_between(a, quat.multiply(a, quat.from_yaw(torch.tensor(-0.7)))), torch.tensor(0.7))
+    assert close(
+        quat.angle_between(a, quat.multiply(a, quat.from_yaw(torch.tensor(-0.7)))), torch.tensor(0.7)
+    )

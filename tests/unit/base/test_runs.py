@@ -30,7 +30,9 @@ def saved(monkeypatch, folder):
     return folder.checkpoints()[-1]
 
 
-@pytest.mark.parametrize("settings", [{}, {"algo": "flashsac", "algo__save_replay": True}, {"algo__overlap": True}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"algo": "flashsac", "algo__save_replay": True}, {"algo__overlap": True}]
+)
 def test_resuming_equals_never_stopping(monkeypatch, tmp_path, settings):
     whole, second = (toy.trainer(monkeypatch, toy.walking() | CURRICULUM, **settings) for _ in range(2))
     for _ in range(3):
@@ -82,10 +84,18 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(monkeypatch, saved):
 
 def test_a_new_run_never_takes_an_old_folder_or_a_busy_one(monkeypatch, tmp_path, folder):
     monkeypatch.chdir(tmp_path)
-    assert len({RunFolder.create(None, "../x").path.resolve() for _ in range(3)}) == len([*tmp_path.glob("runs/*")]) == 3
+    assert (
+        len({RunFolder.create(None, "../x").path.resolve() for _ in range(3)})
+        == len([*tmp_path.glob("runs/*")])
+        == 3
+    )
     with pytest.raises(SurefootError, match="not empty"):
         RunFolder.create(str(folder.path), "toy")
-    with folder.locked(), pytest.raises(SurefootError, match="another process"), RunFolder(folder.path).locked():
+    with (
+        folder.locked(),
+        pytest.raises(SurefootError, match="another process"),
+        RunFolder(folder.path).locked(),
+    ):
         pass
 
 
@@ -148,7 +158,15 @@ def test_the_panel_shows_everything_within_its_width(monkeypatch, width, mps):
     panel.write(trainer.iterate() | {"eta_s": 61})
     panel.close()
     text = console.file.getvalue()
-    for expected in ("[bold]name", "ETA 0:01:01", "track_lin_vel", "Backend Step", "Reset Done", "replay", "memory"):
+    for expected in (
+        "[bold]name",
+        "ETA 0:01:01",
+        "track_lin_vel",
+        "Backend Step",
+        "Reset Done",
+        "replay",
+        "memory",
+    ):
         assert expected in text
     assert ("CUDA MPS" in text) == bool(mps) and "…" not in text
     assert max(map(len, text.splitlines())) <= width and len(text.splitlines()) <= 24
@@ -163,6 +181,8 @@ def test_mps_is_on_only_if_requested_and_verified(monkeypatch, tmp_path):
     with pytest.raises(SurefootError, match="cannot be verified"):
         manifest.mps_state(True, cuda=True)
     control = tmp_path / "nvidia-cuda-mps-control"
-    control.write_text(f'#!/bin/sh\nread ask\n[ "$ask" = get_server_list ] && echo 77 || echo {os.getpid()}\n')
+    control.write_text(
+        f'#!/bin/sh\nread ask\n[ "$ask" = get_server_list ] && echo 77 || echo {os.getpid()}\n'
+    )
     control.chmod(0o755)
     assert manifest.mps_state(True, cuda=True) == "on"

@@ -39,7 +39,11 @@ class Anatomy:
 
     def chain(self, body: int) -> list[int]:
         """The driven joints between the root and a body."""
-        own = [j for j in np.flatnonzero(self.model.jnt_bodyid == body) if self.model.joint(j).name in self.efforts]
+        own = [
+            j
+            for j in np.flatnonzero(self.model.jnt_bodyid == body)
+            if self.model.joint(j).name in self.efforts
+        ]
         return [*(self.chain(self.model.body_parentid[body]) if body else []), *own]
 
     def bottoms(self) -> np.ndarray:
@@ -88,7 +92,9 @@ def examine(path: Path, feet: str | None, effort: float | None) -> Anatomy:
     spec = loading.load(path)
     robot = Anatomy(spec.compile(), {})
     if not robot.model.ngeom:
-        raise SurefootError(f"nothing in {path} collides; if its contact pairs are in a scene file, pass that file")
+        raise SurefootError(
+            f"nothing in {path} collides; if its contact pairs are in a scene file, pass that file"
+        )
     _find_motors(robot, original, effort)
     model = robot.model
     rest = model.qpos0.copy()
@@ -105,8 +111,12 @@ def examine(path: Path, feet: str | None, effort: float | None) -> Anatomy:
 
 def _find_motors(robot: Anatomy, original: mujoco.MjModel, effort: float | None) -> None:
     kinds = mujoco.mjtJoint
-    joints = [j for j in range(original.njnt) if int(original.jnt_type[j]) in (kinds.mjJNT_HINGE, kinds.mjJNT_SLIDE)]
-    actuators = {original.actuator_trnid[a, 0]: a for a in range(original.nu) if original.actuator_trntype[a] == 0}
+    joints = [
+        j for j in range(original.njnt) if int(original.jnt_type[j]) in (kinds.mjJNT_HINGE, kinds.mjJNT_SLIDE)
+    ]
+    actuators = {
+        original.actuator_trnid[a, 0]: a for a in range(original.nu) if original.actuator_trntype[a] == 0
+    }
     for joint in (j for j in joints if j in actuators or not actuators):
         name, limits = original.joint(joint).name, []
         if not name:
@@ -122,10 +132,14 @@ def _find_motors(robot: Anatomy, original: mujoco.MjModel, effort: float | None)
             if motor.ctrllimited[0] and not motor.biasprm.any():  # a torque motor
                 limits.append(abs(motor.ctrlrange[1] * motor.gainprm[0] * motor.gear[0]))
         if not any(limits) and effort is None:
-            raise SurefootError(f"the file gives no torque limit for {name}; pass one in N m, as in --effort 40")
+            raise SurefootError(
+                f"the file gives no torque limit for {name}; pass one in N m, as in --effort 40"
+            )
         robot.efforts[name] = float(min(filter(None, limits), default=effort or 0))
     source = "the file's actuators become" if actuators else "the file has no actuators, so its joints get"
-    robot.assumed.append(f"motors: {source} {len(robot.efforts)} position servos, with gains from the robot's weight and size")
+    robot.assumed.append(
+        f"motors: {source} {len(robot.efforts)} position servos, with gains from the robot's weight and size"
+    )
 
 
 def _find_feet(robot: Anatomy, rest: np.ndarray, wanted: str | None) -> None:
@@ -146,11 +160,15 @@ def _find_feet(robot: Anatomy, rest: np.ndarray, wanted: str | None) -> None:
         robot.feet = sorted(lowest.values())
     if len(robot.feet) < 2 or len(robot.feet) % 2:
         found = ", ".join(names[foot] for foot in robot.feet) or "none"
-        raise SurefootError(f"a walking robot needs feet in pairs, and these were found: {found}; name them with --feet A,B")
+        raise SurefootError(
+            f"a walking robot needs feet in pairs, and these were found: {found}; name them with --feet A,B"
+        )
     chains = [robot.chain(foot) for foot in robot.feet]
     shared = len(os.path.commonprefix(chains))  # such as a waist above both legs
     robot.legs = [chain[shared:] for chain in chains]
-    robot.assumed.append(f"root: {names[1]}, facing +x; feet: {', '.join(names[foot] for foot in robot.feet)}")
+    robot.assumed.append(
+        f"root: {names[1]}, facing +x; feet: {', '.join(names[foot] for foot in robot.feet)}"
+    )
 
 
 def _find_pose(robot: Anatomy, original: mujoco.MjModel, rest: np.ndarray) -> None:
@@ -175,7 +193,14 @@ def _find_pose(robot: Anatomy, original: mujoco.MjModel, rest: np.ndarray) -> No
         full = np.linalg.norm(np.diff(points, axis=0)[:, ::2], axis=1)[:2].sum()
         end = pitch[2] if robot.biped and len(pitch) > 2 else None  # an ankle keeps the foot level
 
-        def reach(qpos: np.ndarray, foot: int = foot, hip: int = pitch[0], end: int | None = end, local: np.ndarray = local, level: np.ndarray = rotation[2]) -> np.ndarray:
+        def reach(
+            qpos: np.ndarray,
+            foot: int = foot,
+            hip: int = pitch[0],
+            end: int | None = end,
+            local: np.ndarray = local,
+            level: np.ndarray = rotation[2],
+        ) -> np.ndarray:
             data = robot.place(qpos)
             frame = data.xmat[foot].reshape(3, 3)
             tip = data.xanchor[end] if end else data.xpos[foot] + frame @ local
@@ -189,13 +214,17 @@ def _find_pose(robot: Anatomy, original: mujoco.MjModel, rest: np.ndarray) -> No
     robot.assumed.append(f"standing pose: {source}")
 
 
-def _bend(robot: Anatomy, joints: list[int], reach: Callable[[np.ndarray], np.ndarray], target: np.ndarray) -> None:
+def _bend(
+    robot: Anatomy, joints: list[int], reach: Callable[[np.ndarray], np.ndarray], target: np.ndarray
+) -> None:
     """Gauss-Newton within the joint limits, from a knee bent towards the middle of its range."""
     model, qpos = robot.model, robot.qpos
     address = model.jnt_qposadr[joints]
     low, high = np.where(model.jnt_limited[joints, None], model.jnt_range[joints], [-np.pi, np.pi]).T
     natural = (1 if robot.biped else -1) * np.sign(robot.data.xaxis[joints[1], 1])
-    qpos[address[1]] = np.clip((np.sign(low[1] + high[1]) or natural) * (0.7 if robot.biped else 1.5), low[1], high[1])
+    qpos[address[1]] = np.clip(
+        (np.sign(low[1] + high[1]) or natural) * (0.7 if robot.biped else 1.5), low[1], high[1]
+    )
     for _ in range(50):
         now = reach(qpos)
         slopes = [(reach(qpos + 1e-5 * np.eye(len(qpos))[a]) - now) / 1e-5 for a in address]

@@ -31,7 +31,10 @@ def draft(robot: Anatomy, source: Path, folder: Path) -> dict[str, Any]:
     data, sites = robot.place(robot.qpos), {}
     for foot in robot.feet:
         local = data.xmat[foot].reshape(3, 3).T @ (robot.sole(foot) - data.xpos[foot])
-        sites[f"{model.body(foot).name}_sole"] = {"body": model.body(foot).name, "pos": [round(float(v), 4) + 0.0 for v in local]}
+        sites[f"{model.body(foot).name}_sole"] = {
+            "body": model.body(foot).name,
+            "pos": [round(float(v), 4) + 0.0 for v in local],
+        }
     rest = _short(np.mean([robot.sole(foot)[2] for foot in robot.feet]))
     # A biped bends its hips, knees and ankles freely; a quadruped its thighs and calves.
     bending = [n for n in robot.efforts if n in legs and abs(data.xaxis[model.joint(n).id, 1]) > 0.7]
@@ -54,9 +57,12 @@ def draft(robot: Anatomy, source: Path, folder: Path) -> dict[str, Any]:
                 for index, (values, names) in enumerate(motors.items(), 1)
             },
             "sites": sites,
-            "groups": {"feet": [*sites], "torso": model.body(int(model.body_mass.argmax())).name} | ({"limbs": _any(limbs)} if limbs else {}),
+            "groups": {"feet": [*sites], "torso": model.body(int(model.body_mass.argmax())).name}
+            | ({"limbs": _any(limbs)} if limbs else {}),
         },
-        "actions": {"joint_position": {"scale": upper if len(legs) < len(robot.efforts) else [*upper.values()][1]}},
+        "actions": {
+            "joint_position": {"scale": upper if len(legs) < len(robot.efforts) else [*upper.values()][1]}
+        },
         "commands": {"gait": {"period": round((0.66 if robot.biped else 0.5) * size**0.5, 2)}},
         "rewards": {
             "feet_swing": {"rest": rest, "lift": _short(0.075 * min(size, 1.5))},
@@ -73,11 +79,23 @@ def text(task: dict[str, Any], assumed: list[str]) -> str:
         return f"# {' '.join(line.split())}\n"
 
     sections = [
-        "\n" + (comment(_NOTES[key]) if key in _NOTES else "")
-        + yaml.safe_dump({key: value}, sort_keys=False, default_flow_style=None if isinstance(value, dict) else False, width=100)
+        "\n"
+        + (comment(_NOTES[key]) if key in _NOTES else "")
+        + yaml.safe_dump(
+            {key: value},
+            sort_keys=False,
+            default_flow_style=None if isinstance(value, dict) else False,
+            width=100,
+        )
         for key, value in task.items()
     ]
-    return "".join([comment("Written by `surefoot new-task`, which assumed:"), *(comment(f"- {a}") for a in assumed), *sections])
+    return "".join(
+        [
+            comment("Written by `surefoot new-task`, which assumed:"),
+            *(comment(f"- {a}") for a in assumed),
+            *sections,
+        ]
+    )
 
 
 def _any(names: list[str]) -> str:
@@ -94,9 +112,17 @@ def _any(names: list[str]) -> str:
         rests[either(found)].append(rest)
     patterns = []
     for side, found in rests.items():
-        joiner, tail = os.path.commonprefix(found)[:1], os.path.commonprefix([rest[1:][::-1] for rest in found])[::-1]
+        joiner, tail = (
+            os.path.commonprefix(found)[:1],
+            os.path.commonprefix([rest[1:][::-1] for rest in found])[::-1],
+        )
         tail = tail[tail.find("_") :] if "_" in tail else ""
-        patterns.append(side + joiner + either([re.escape(r.removeprefix(joiner).removesuffix(tail)) for r in found]) + re.escape(tail))
+        patterns.append(
+            side
+            + joiner
+            + either([re.escape(r.removeprefix(joiner).removesuffix(tail)) for r in found])
+            + re.escape(tail)
+        )
     return "|".join(patterns)
 
 

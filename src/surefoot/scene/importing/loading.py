@@ -48,10 +48,17 @@ def load(path: Path, fixed_base: bool = False) -> mujoco.MjSpec:
         body.mass, body.inertia = model.body_mass[index], model.body_inertia[index]
         body.ipos, body.iquat = model.body_ipos[index], model.body_iquat[index]
         body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
-    spec.compiler.inertiafromgeom, spec.compiler.settotalmass = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE, -1
+    spec.compiler.inertiafromgeom, spec.compiler.settotalmass = (
+        mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE,
+        -1,
+    )
     _embed_hulls(spec, model)
     _collide_by_shape(spec, model)
-    scenery = [*spec.worldbody.geoms, *spec.worldbody.sites, *(b for b in spec.worldbody.bodies if b is not root)]
+    scenery = [
+        *spec.worldbody.geoms,
+        *spec.worldbody.sites,
+        *(b for b in spec.worldbody.bodies if b is not root),
+    ]
     for item in [*scenery, *spec.hfields]:
         spec.delete(item)
     free = [joint for joint in root.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
@@ -59,7 +66,9 @@ def load(path: Path, fixed_base: bool = False) -> mujoco.MjSpec:
         spec.delete(free[0])
     elif not fixed_base and not free:
         if root.joints:
-            raise SurefootError(f"{path}: {root.name} is jointed to the world; leave out robot.height for a fixed base")
+            raise SurefootError(
+                f"{path}: {root.name} is jointed to the world; leave out robot.height for a fixed base"
+            )
         root.add_freejoint()
     _name_everything(spec)
     for joint in spec.joints:
@@ -82,8 +91,14 @@ def _prepare_urdf(robot: ElementTree.Element, path: Path) -> str:
             for mesh in part.findall("geometry/mesh"):
                 name = re.sub(r"^\w+://", "", mesh.get("filename", ""))
                 pieces = Path(name).parts
-                places = [folder.joinpath(*pieces[skip:]) for skip in range(len(pieces)) for folder in path.resolve().parents[:3]]
-                found = next((p for p in places if p.is_file() and p.suffix.lower() in (".stl", ".obj")), None)
+                places = [
+                    folder.joinpath(*pieces[skip:])
+                    for skip in range(len(pieces))
+                    for folder in path.resolve().parents[:3]
+                ]
+                found = next(
+                    (p for p in places if p.is_file() and p.suffix.lower() in (".stl", ".obj")), None
+                )
                 mesh.set("filename", str(found or name))
                 if not found and part.tag == "visual":
                     link.remove(part)
@@ -104,7 +119,11 @@ def _drop_unneeded(spec: mujoco.MjSpec, path: Path, looks: bool) -> None:
             if not (present and (looks or weighs)):
                 spec.delete(geom)
     used = {geom.meshname for geom in spec.geoms}
-    for item in [*(mesh for name, mesh in meshes.items() if name not in used), *spec.materials, *spec.textures]:
+    for item in [
+        *(mesh for name, mesh in meshes.items() if name not in used),
+        *spec.materials,
+        *spec.textures,
+    ]:
         spec.delete(item)
     for site in spec.sites:
         site.material = ""
@@ -148,7 +167,12 @@ def _collide_by_shape(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
 
 def _name_everything(spec: mujoco.MjSpec) -> None:
     """Terms select by name, and bodies and sites share one list of names."""
-    for kind, items in (("body", spec.bodies), ("joint", spec.joints), ("geom", spec.geoms), ("site", spec.sites)):
+    for kind, items in (
+        ("body", spec.bodies),
+        ("joint", spec.joints),
+        ("geom", spec.geoms),
+        ("site", spec.sites),
+    ):
         for index, item in enumerate(items):
             item.name = item.name or f"{kind}_{index}"
     for site in spec.sites:

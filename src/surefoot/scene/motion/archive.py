@@ -14,7 +14,12 @@ from surefoot.scene.motion.clip import Skeleton
 Arrays = dict[str, np.ndarray]
 FIT = 0.04  # metres between stored bodies and forward kinematics; G1 revisions differ by 0.02
 _KEYS = ("fps", "joint_pos", "body_pos_w", "body_quat_w", "joint_names", "body_names")
-_AMP = {"dof_positions": "joint_pos", "body_positions": "body_pos_w", "body_rotations": "body_quat_w", "dof_names": "joint_names"}
+_AMP = {
+    "dof_positions": "joint_pos",
+    "body_positions": "body_pos_w",
+    "body_rotations": "body_quat_w",
+    "dof_names": "joint_names",
+}
 
 
 def read_npz(data: bytes, limit_mb: float) -> Arrays:
@@ -43,7 +48,11 @@ def read_onnx(data: bytes) -> Arrays:
     metadata = {item.key: item.value for item in model.metadata_props}
     return {
         **{key: onnx.numpy_helper.to_array(tensor) for key, tensor in inline.items()},
-        **{key: np.array(metadata[key].split(",")) for key in ("joint_names", "body_names") if key in metadata},
+        **{
+            key: np.array(metadata[key].split(","))
+            for key in ("joint_names", "body_names")
+            if key in metadata
+        },
         "fps": np.array(1 / float(metadata.get("control_dt", 0.02))),  # a frame per control step
     }
 
@@ -51,17 +60,32 @@ def read_onnx(data: bytes) -> Arrays:
 def to_qpos(arrays: Arrays, skeleton: Skeleton) -> tuple[np.ndarray, str]:
     """Root and joints in the model's order, and a description of how the file ordered them."""
     for key, axes in (("joint_pos", 2), ("body_pos_w", 3), ("body_quat_w", 3)):
-        if key not in arrays or arrays[key].ndim != axes or arrays[key].dtype.kind not in "fi" or not arrays[key].size:
-            raise SurefootError(f"it has no {key} array of {axes} axes, so it is not a motion in a known format")
+        if (
+            key not in arrays
+            or arrays[key].ndim != axes
+            or arrays[key].dtype.kind not in "fi"
+            or not arrays[key].size
+        ):
+            raise SurefootError(
+                f"it has no {key} array of {axes} axes, so it is not a motion in a known format"
+            )
     joints, pos, quat = (arrays[key].astype(float) for key in ("joint_pos", "body_pos_w", "body_quat_w"))
     if pos.shape[::2] != (len(joints), 3) or quat.shape != (*pos.shape[:2], 4):
-        raise SurefootError(f"its arrays disagree: {joints.shape} joints, {pos.shape} positions, {quat.shape} rotations")
-    names, bodies = ([*arrays[key].astype(str).ravel()] if key in arrays else [] for key in ("joint_names", "body_names"))
+        raise SurefootError(
+            f"its arrays disagree: {joints.shape} joints, {pos.shape} positions, {quat.shape} rotations"
+        )
+    names, bodies = (
+        [*arrays[key].astype(str).ravel()] if key in arrays else [] for key in ("joint_names", "body_names")
+    )
     count = len(names or skeleton.joints)
     if joints.shape[1] not in (count, count + 7):  # the longer form is all of qpos
-        raise SurefootError(f"it has {joints.shape[1]} joints and the robot has {count}: it is for another robot")
+        raise SurefootError(
+            f"it has {joints.shape[1]} joints and the robot has {count}: it is for another robot"
+        )
     if bodies and (skeleton.bodies[0] not in bodies or len(bodies) != pos.shape[1]):
-        raise SurefootError(f"its body_names do not give the root, {skeleton.bodies[0]}: it is for another robot")
+        raise SurefootError(
+            f"its body_names do not give the root, {skeleton.bodies[0]}: it is for another robot"
+        )
     root = bodies.index(skeleton.bodies[0]) if bodies else int(pos.shape[1] > 1 and not pos[:, 0].any())
     orders = {
         label: np.hstack([pos[:, root], quat[:, root], joints[:, -count:][:, order]])
@@ -89,7 +113,10 @@ def _orders(names: list[str], skeleton: Skeleton) -> dict[str, np.ndarray]:
     for parent in model.body_parentid[1:]:
         depth.append(depth[parent] + 1)
     breadth_first = np.argsort([depth[body] for body in model.jnt_bodyid[1:]], kind="stable")
-    return {"joints depth-first": np.arange(len(breadth_first)), "joints breadth-first": breadth_first.argsort()}
+    return {
+        "joints depth-first": np.arange(len(breadth_first)),
+        "joints breadth-first": breadth_first.argsort(),
+    }
 
 
 def _misfit(qpos: np.ndarray, pos: np.ndarray, names: list[str], skeleton: Skeleton) -> float:
@@ -118,7 +145,9 @@ def check_values(qpos: np.ndarray, skeleton: Skeleton, unit: str, labels: Any, l
     }
     if limits and outside.any():
         joint = skeleton.joints[np.argwhere(outside)[0, 1]]
-        problems[f"{joint} is far outside its range; the clip has another joint order or robot"] = outside.any(1)
+        problems[f"{joint} is far outside its range; the clip has another joint order or robot"] = (
+            outside.any(1)
+        )
     for cause, rows in problems.items():
         if rows.any():
             raise SurefootError(f"{unit} {labels[int(rows.argmax())]}: {cause}")

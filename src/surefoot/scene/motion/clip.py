@@ -48,7 +48,9 @@ class Clip:
         share, a, b = (time - before)[:, None], qpos[before], qpos[before + 1]
         result = a + share * (b - a)
         angle = np.arccos(np.clip((a[:, 3:7] * b[:, 3:7]).sum(1, keepdims=True), -1, 1)) / np.pi
-        mix = (1 - share) * np.sinc((1 - share) * angle) * a[:, 3:7] + share * np.sinc(share * angle) * b[:, 3:7]
+        mix = (1 - share) * np.sinc((1 - share) * angle) * a[:, 3:7] + share * np.sinc(share * angle) * b[
+            :, 3:7
+        ]
         result[:, 3:7] = mix / np.sinc(angle)
         return Clip(result, fps, self.format)
 
@@ -59,12 +61,17 @@ class Clip:
         centre = np.zeros((count, 1, 3))
         for frame, qpos in enumerate(self.qpos):
             before, after = max(frame - 1, 0), min(frame + 1, count - 1)
-            mujoco.mj_differentiatePos(model, qvel[frame], (after - before) / self.fps, self.qpos[before], self.qpos[after])
+            mujoco.mj_differentiatePos(
+                model, qvel[frame], (after - before) / self.fps, self.qpos[before], self.qpos[after]
+            )
             data = skeleton.pose(qpos)
             data.qvel = qvel[frame]
             mujoco.mj_comPos(model, data)
             mujoco.mj_comVel(model, data)
-            bodies[frame], centre[frame] = np.hstack([data.xpos, data.xquat, data.cvel])[1:], data.subtree_com[1]
+            bodies[frame], centre[frame] = (
+                np.hstack([data.xpos, data.xquat, data.cvel])[1:],
+                data.subtree_com[1],
+            )
         pos, quat, ang_vel, lin_vel = np.split(bodies, [3, 7, 10], axis=2)
         arrays = {
             "joint_pos": self.qpos[:, 7:],

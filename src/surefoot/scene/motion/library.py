@@ -35,7 +35,9 @@ def load(path: Path, skeleton: Skeleton, fps: float | None, fps_flag: str) -> Cl
         if rate is None:
             raise SurefootError(f"it does not record its frame rate; pass it, as in {fps_flag}30")
         if not 1 <= rate <= 1000 or len(qpos) < 3:
-            raise SurefootError(f"it has {len(qpos)} frames at {rate:g} fps; it needs 3 or more, at 1 to 1000 fps")
+            raise SurefootError(
+                f"it has {len(qpos)} frames at {rate:g} fps; it needs 3 or more, at 1 to 1000 fps"
+            )
     except SurefootError as error:
         raise SurefootError(f"{path}: {error}") from None
     return Clip(qpos, rate, label, open_ended=suffix == ".csv")
@@ -44,7 +46,9 @@ def load(path: Path, skeleton: Skeleton, fps: float | None, fps_flag: str) -> Cl
 def clips(scene: SceneSpec, skeleton: Skeleton, fps_flag: str = "task.motion_fps=") -> dict[str, Clip]:
     """By name, as recorded: the built-in clip, one file, or every clip in a folder."""
     if scene.motion == REQUIRED:
-        raise SurefootError("this task needs a clip: pass task.motion=FILE.npz, or a .csv with task.motion_fps=")
+        raise SurefootError(
+            "this task needs a clip: pass task.motion=FILE.npz, or a .csv with task.motion_fps="
+        )
     if scene.motion == BUILT_IN:
         sites = [skeleton.model.site(s).name for s in range(skeleton.model.nsite)]
         feet = select(scene.robot.groups.get("feet", []), sites, "site", "robot.groups.feet")
@@ -68,7 +72,10 @@ def tables(scene: SceneSpec, model: mujoco.MjModel) -> dict[str, np.ndarray]:
             warn(f"{name} {report}")
     arrays, starts = [clip.arrays(skeleton) for clip in played.values()], lengths.cumsum() - lengths
     # No episode starts in a clip's last frame.
-    edges = [start + np.linspace(0, n - 1, int((n - 1) // fps) + 2).astype(int) for start, n in zip(starts, lengths, strict=True)]
+    edges = [
+        start + np.linspace(0, n - 1, int((n - 1) // fps) + 2).astype(int)
+        for start, n in zip(starts, lengths, strict=True)
+    ]
     bins = np.concatenate([np.stack([edge[:-1], np.diff(edge)], 1) for edge in edges])
     found = {
         **{key: np.concatenate([each[key] for each in arrays]) for key in arrays[0]},

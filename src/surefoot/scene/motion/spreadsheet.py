@@ -18,7 +18,11 @@ def read_csv(data: bytes, joints: list[str]) -> tuple[np.ndarray, list[int]]:
     delimiter = max(";\t,", key=lambda mark: mark in text[-2000:])
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = {reader.line_num: row for row in reader if "".join(row).strip() and not row[0].startswith(("#", "sep="))}
+        rows = {
+            reader.line_num: row
+            for row in reader
+            if "".join(row).strip() and not row[0].startswith(("# ", "sep="))
+        }
     except csv.Error as error:
         raise SurefootError(f"row {reader.line_num}: {error}") from None
     if not rows:
@@ -40,7 +44,9 @@ def read_csv(data: bytes, joints: list[str]) -> tuple[np.ndarray, list[int]]:
     try:
         values = [[float(cell.replace(",", ".")) for cell in row] for row in rows.values()]
     except ValueError:
-        line, column, cell = next((n, c, v) for n, row in rows.items() for c, v in enumerate(row, 1) if not _is_number(v))
+        line, column, cell = next(
+            (n, c, v) for n, row in rows.items() for c, v in enumerate(row, 1) if not _is_number(v)
+        )
         raise SurefootError(f"row {line}, column {column}: {cell[:30]!r} is not a number") from None
     return np.array(values).reshape(-1, width)[:, columns], list(rows)
 

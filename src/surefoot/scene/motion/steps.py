@@ -16,7 +16,9 @@ def generate(skeleton: Skeleton, feet: list[str]) -> Clip:
     model = skeleton.model
     sites = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, name) for name in feet]
     if len(sites) != 2 or min(sites) < 0:
-        raise SurefootError("the built-in clip is for a robot whose `feet` are two sites; pass task.motion=FILE")
+        raise SurefootError(
+            "the built-in clip is for a robot whose `feet` are two sites; pass task.motion=FILE"
+        )
     qpos = model.key_qpos[0].copy()
     data = skeleton.pose(qpos)
     mujoco.mj_comPos(model, data)
@@ -28,7 +30,9 @@ def generate(skeleton: Skeleton, feet: list[str]) -> Clip:
     qpos[2] -= CROUCH
     frames = []
     for targets, xy in zip(paths, centre, strict=True):
-        qpos[model.jnt_qposadr[shoulders]] = model.key_qpos[0, model.jnt_qposadr[shoulders]] + swing * (targets[0, 0] - targets[1, 0])
+        qpos[model.jnt_qposadr[shoulders]] = model.key_qpos[0, model.jnt_qposadr[shoulders]] + swing * (
+            targets[0, 0] - targets[1, 0]
+        )
         for _ in range(8):
             _approach(skeleton, qpos, sites, targets, xy)
         frames.append(qpos.copy())
@@ -50,7 +54,9 @@ def _footsteps(start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         knots[begins] = knots[begins + SWING] = feet[1 - foot].copy()
         feet[foot, 0] += length
     knots[end] = feet.mean(0)
-    return paths, np.stack([np.interp(time, [*knots], axis) for axis in np.transpose([*knots.values()])[:2]], 1)
+    return paths, np.stack(
+        [np.interp(time, [*knots], axis) for axis in np.transpose([*knots.values()])[:2]], 1
+    )
 
 
 def _centre_of_mass(pressure: np.ndarray, height: float) -> np.ndarray:
@@ -61,7 +67,9 @@ def _centre_of_mass(pressure: np.ndarray, height: float) -> np.ndarray:
     return np.linalg.solve(np.eye(count) - height / 9.81 * FPS**2 * second, pressure)
 
 
-def _approach(skeleton: Skeleton, qpos: np.ndarray, sites: list[int], targets: np.ndarray, centre: np.ndarray) -> None:
+def _approach(
+    skeleton: Skeleton, qpos: np.ndarray, sites: list[int], targets: np.ndarray, centre: np.ndarray
+) -> None:
     """One Newton step towards level feet at `targets`, under a centre of mass at `centre`."""
     model, data = skeleton.model, skeleton.pose(qpos)
     mujoco.mj_comPos(model, data)
