@@ -6,14 +6,14 @@ action_range: 3.0
 initial_temperature: 0.01
 target_std: 0.15
 cpu:
-  num_envs: 128
-  max_iterations: 1000
-  updates_per_step: 2
-  batch_size: 512
+  num_envs: 256
+  max_iterations: 1500
+  updates_per_step: 3
+  batch_size: 384
   replay_size: 400000
   warmup_steps: 24
   actor_width: 64
-  critic_width: 64
+  critic_width: 96
   blocks: 1
   learning_rate: 0.001
   decay_updates: 16000

@@ -11,7 +11,6 @@ robot:
 
 actions:
   joint_position:
-    delay: [0, 0.02]
     scale:  # a quarter of effort / stiffness
       .*: 0.4386
       .*_hip_(pitch|yaw)_joint|waist_yaw_joint: 0.5475
@@ -32,7 +31,7 @@ observations:
     base_lin_vel: {}
 
 rewards:
-  anchor_pos: {weight: 0.5, std: 0.3}
+  anchor_pos: {weight: 1, std: 0.3}
   anchor_ori: {weight: 0.5, std: 0.4}
   body_pos: {weight: 2, std: 0.15}
   body_ori: {weight: 1, std: 0.4}

@@ -4,7 +4,6 @@ motion: ???
 boxes:
   wall: {pos: [0, 1.56, 1], half: [1, 0.05, 1]}  # its near face is at y = 1.51
 rewards:
-  anchor_pos: {weight: 1}
   action_rate: {weight: -0.01}
 events:
   push: null

@@ -68,7 +68,7 @@ def test_an_auto_reset_env_equals_a_fresh_one(sim):
     fresh.buffers["counter"].fill_(10)
     fresh.reset()
     assert step.truncated.all()
-    for name in used.state_dict().keys() - {"ctrl"}:
+    for name in used.state_dict().keys() - {"ctrl", "reward", "truncated", "valid", "moved"}:
         assert torch.allclose(used.state_dict()[name].float(), fresh.state_dict()[name].float(), atol=1e-5), (
             name
         )

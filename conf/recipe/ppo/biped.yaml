@@ -1,10 +1,10 @@
 initial_std: 0.45
-entropy: 0.002
+entropy: 0.0005
 gamma: 0.975
 lam: 0.85
 clip: 0.3
 target_kl: 0.05
-hidden: [128, 128]
+hidden: [256, 128]
 epochs: 4
 minibatches: 3
 rollout_steps: 12

@@ -1,1 +1,1 @@
-cpu: {max_iterations: 1400, anneal: [900, 1400]}
+cpu: {max_iterations: 1500, anneal: [900, 1500]}

@@ -1,1 +1,1 @@
-cpu: {max_iterations: 280, anneal: [200, 280]}
+cpu: {max_iterations: 240, anneal: [170, 240]}

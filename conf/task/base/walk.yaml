@@ -6,7 +6,7 @@ actions:
   joint_position: {scale: 0.25, delay: [0, 0.02]}
 
 commands:
-  twist: {vx: [-1.1, 1.1], vy: [-0.55, 0.55], yaw_rate: [-0.7, 0.7], every: [2, 6], standing: 0.12}
+  twist: {vx: [-1.1, 1.1], vy: [-0.55, 0.55], yaw_rate: [-0.6, 0.6], every: [2, 6], standing: 0.12}
   gait: {period: 0.6}
 
 observations:

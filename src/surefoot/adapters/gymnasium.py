@@ -45,7 +45,7 @@ class GymnasiumEnv(VectorEnv[Any, Any, Any]):
         )
         obs, reward, terminated, truncated, final, valid = (tensor.cpu().numpy() for tensor in tensors)
         done = terminated | truncated
-        info = {"valid": valid, "_valid": np.ones_like(valid)}
+        info: dict[str, Any] = {"valid": valid, "_valid": np.ones_like(valid)}
         if done.any():
             info |= {"final_obs": final, "_final_obs": done, "final_info": {}, "_final_info": done}
         return obs, reward, terminated, truncated, info

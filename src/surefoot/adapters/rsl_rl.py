@@ -10,7 +10,7 @@ from torch import Tensor
 from surefoot.task.env import Env
 
 
-class RslRlEnv(VecEnv):  # type: ignore[misc]
+class RslRlEnv(VecEnv):
     def __init__(self, env: Env) -> None:
         self.env, self.num_envs, self.num_actions, self.device = (
             env,

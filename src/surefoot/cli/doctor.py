@@ -39,7 +39,7 @@ def _cuda() -> str:
     if torch.cuda.is_available():
         return f"{torch.cuda.device_count()} x {torch.cuda.get_device_name()}, CUDA {torch.version.cuda}"
     if torch.version.cuda is None:
-        return "none: this torch was built without it; with an NVIDIA GPU, run `pip install --force-reinstall torch`"
+        return "none in this build of torch; with an NVIDIA GPU, run `pip install --force-reinstall torch`"
     return f"none: no GPU with a driver for CUDA {torch.version.cuda}; `nvidia-smi` shows the driver"
 
 

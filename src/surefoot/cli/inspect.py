@@ -59,7 +59,7 @@ def replay(args: Namespace) -> None:
     print(
         f"Env {int(dump['env'])} broke because of {header['culprit']}. Its last steps, again on {sim.name}:"
     )
-    rows = [("step", "largest |qvel|", "largest |target|", "|qvel| after", "")]
+    rows: list[tuple[str, ...]] = [("step", "largest |qvel|", "largest |target|", "|qvel| after", "")]
     for step in range(-len(dump["qpos"]), 0):
         for name in dump.keys() & {"qpos", "qvel", "ctrl", "force"}:
             getattr(backend, name).copy_(dump[name][step])

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from surefoot.core import extras
 from surefoot.core.errors import SurefootError, unknown
@@ -24,7 +24,7 @@ class Parser(argparse.ArgumentParser):
         if action.choices is not None and value not in action.choices:
             raise unknown(next(iter(action.option_strings), "command"), value, action.choices)
 
-    def parse_known_args(self, args=None, namespace=None):  # type: ignore[no-untyped-def]
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
         """Overrides may stand anywhere between the flags."""
         parsed, rest = super().parse_known_args(args, namespace)
         for word in rest:
@@ -40,8 +40,8 @@ def parser() -> Parser:
     top = Parser(prog="surefoot", description="Train legged robots by reinforcement learning.")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, handler: str, about: str, flags: str = "", under: object = commands) -> Parser:
-        sub: Parser = under.add_parser(name, help=about, description=about, allow_abbrev=False)  # type: ignore[attr-defined]
+    def command(name: str, handler: str, about: str, flags: str = "", under: Any = commands) -> Parser:
+        sub: Parser = under.add_parser(name, help=about, description=about, allow_abbrev=False)
         sub.set_defaults(handler=handler)
         for flag in flags.split():
             names, options = _SHARED[flag]
@@ -120,7 +120,7 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-_SHARED: dict[str, tuple[list[str], dict]] = {  # type: ignore[type-arg]
+_SHARED: dict[str, tuple[list[str], dict[str, Any]]] = {
     "task": (["--task"], {"metavar": "NAME|FILE.yaml", "help": "see `surefoot tasks`"}),
     "algo": (["--algo"], {"choices": ["ppo", "flashsac"]}),
     "sim": (["--sim"], {"choices": SIMS}),

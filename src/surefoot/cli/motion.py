@@ -69,7 +69,7 @@ def play(args: Namespace) -> None:
     task, _, clips = _load(args)
     clip, source = _only(clips).resampled(1 / task.physics.control_dt), build.source(task)
     if not args.video:
-        return extras.load("surefoot.play.viewer", "render").watch_clip(task, source, clip.qpos, args.port)  # type: ignore[no-any-return]
+        return extras.load("surefoot.play.viewer", "render").watch_clip(task, source, clip.qpos, args.port)
     recording = extras.load("surefoot.play.recording").Recording.of_clip(task, source, clip.qpos)
     if problem := recording.save(args.video):
         raise SurefootError(f"no video: {problem}")

@@ -49,7 +49,7 @@ def export(args: Namespace) -> None:
 
 def _show(subject: Subject, args: Namespace, video: Path) -> None:
     if args.render_mode == "interactive":
-        return extras.load("surefoot.play.viewer", "render").watch_policy(subject, args.port)  # type: ignore[no-any-return]
+        return extras.load("surefoot.play.viewer", "render").watch_policy(subject, args.port)
     recording = extras.load("surefoot.play.recording").Recording() if args.render_mode == "record" else None
     result = evaluation.evaluate(subject, args.num_envs, recording and recording.watch)
     _print_measures(subject, result)

@@ -51,7 +51,7 @@ def env(
 def for_evaluation(spec: TaskSpec, changes: Mapping[str, Any], metrics: Mapping[str, Entry]) -> TaskSpec:
     """A trial's task. It leaves out what only training needs, so that code need not be at hand."""
     plugins.load_library()
-    task = spec.model_dump() | {
+    task: documents.Document = spec.model_dump() | {
         "metrics": {name: entry.model_dump() for name, entry in metrics.items()},
         "symmetric": False,
     }

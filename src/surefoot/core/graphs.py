@@ -79,7 +79,7 @@ def side_stream() -> torch.cuda.Stream:
     """Make a stream that can be captured the current one; the default stream cannot be."""
     if torch.cuda.current_stream() == torch.cuda.default_stream():
         torch.cuda.synchronize()
-        torch.cuda.set_stream(torch.cuda.Stream())  # type: ignore[no-untyped-call]
+        torch.cuda.set_stream(torch.cuda.Stream())
     return torch.cuda.current_stream()
 
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def _cross(a: Tensor, b: Tensor) -> Tensor:
-    return torch.linalg.cross(*torch.broadcast_tensors(a, b))  # type: ignore[no-any-return,no-untyped-call]
+    return torch.linalg.cross(*torch.broadcast_tensors(a, b))
 
 
 def rotate(quat: Tensor, vector: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ class CudaClock:
     """Events queued behind the work, so that marking never waits for it."""
 
     def mark(self) -> torch.cuda.Event:
-        event = torch.cuda.Event(enable_timing=True)  # type: ignore[no-untyped-call]
+        event = torch.cuda.Event(enable_timing=True)
         event.record()
         return event
 

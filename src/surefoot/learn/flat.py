@@ -21,7 +21,7 @@ class Flat:
         return torch.cat([weights[name].flatten() for name in self._shapes])
 
     def views(self, vector: Tensor) -> Weights:
-        parts = zip(self._shapes.items(), vector.split(self._sizes), strict=True)  # type: ignore[no-untyped-call]
+        parts = zip(self._shapes.items(), vector.split(self._sizes), strict=True)
         return {name: part.view(shape) for (name, shape), part in parts}
 
     def step(self, gradient: Tensor) -> None:

@@ -42,6 +42,7 @@ def advantages(
 
 class Ppo(Learner):
     settings: PpoSettings
+    _mirror: tuple[Tensor, Tensor] | None = None  # where each weight's mirror image is, and its sign
 
     def __init__(self, env: Env, settings: PpoSettings) -> None:
         kept = {"mean": env.action_size, "noise": env.action_size, "final_critic": env.obs_sizes["critic"]}
@@ -132,7 +133,6 @@ class Ppo(Learner):
             )
         self.flat = Flat(weights, settings.learning_rate, self.device)
         self._critic_start = sum(w.numel() for name, w in weights.items() if not name.startswith("critic"))
-        self._mirror: tuple[Tensor, Tensor] | None = None
         if symmetry := env.plan.symmetry:
             own = self.flat.views(torch.arange(1, len(self.flat.values) + 1))
             mapped = {"log_std": own["log_std"][symmetry["action"].order]}
@@ -240,7 +240,7 @@ class Ppo(Learner):
         rows = self._order.index_select(0, self._minibatch)[0]
         mean, value = (self._network(weights, g, x.index_select(0, rows)) for g, x in self._inputs.items())
         size = self.env.action_size
-        action, old_mean, columns = self._targets.index_select(0, rows).split([size, size, 4], 1)  # type: ignore[no-untyped-call]
+        action, old_mean, columns = self._targets.index_select(0, rows).split([size, size, 4], 1)
         old_log_prob, advantage, target, valid = columns.unbind(1)
         log_std, old_log_std = weights["log_std"], self._old_log_std
         precision = (-2 * log_std).exp()

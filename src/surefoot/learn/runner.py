@@ -112,7 +112,8 @@ class Trainer:
     def resume(self, saved: Checkpoint) -> None:
         if saved.progress.get("ranks") != ranks.size():
             raise SurefootError(
-                f"this run needs {saved.progress.get('ranks')} ranks to resume, not {ranks.size()}; --init-from takes its weights"
+                f"this run needs {saved.progress.get('ranks')} ranks to resume, not {ranks.size()}; "
+                "--init-from takes its weights"
             )
         _load(self.state_dict(), section(saved.state, ranks.prefix(ranks.rank())))
         self.iteration, self.elapsed = saved.progress["iteration"], saved.progress["elapsed_s"]

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -35,11 +36,11 @@ def gl_backends() -> list[str]:
 
 
 def start_worker(
-    backend: str, *arguments: str, stderr: object = subprocess.DEVNULL
+    backend: str, *arguments: str, stderr: Any = subprocess.DEVNULL
 ) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         [*WORKER, *arguments], env={**os.environ, "MUJOCO_GL": backend}, stdout=subprocess.PIPE, stderr=stderr
-    )  # type: ignore[call-overload,no-any-return]
+    )
 
 
 class Recording:

@@ -53,7 +53,9 @@ class Stage:
 
     def _add_figure(self, name: str, first_body: int) -> dict[int, Any]:
         model, scene, frames = self._model, self.server.scene, {}
-        for geom in np.flatnonzero((model.geom_group == looks.SHOWN) & (model.geom_bodyid >= first_body)):
+        for geom in np.flatnonzero(
+            (model.geom_group == looks.SHOWN) & (model.geom_bodyid >= first_body)
+        ).tolist():
             body, shape = int(model.geom_bodyid[geom]), _shape(model, geom)
             if shape is None:
                 continue

@@ -93,7 +93,7 @@ def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor], Sour
         raise SurefootError(f"{path} is not a Surefoot {kind}")
     if metadata.get("format") != str(FORMAT):
         raise SurefootError(
-            f"{path} has format {metadata.get('format')}, newer than this release's {FORMAT}; upgrade Surefoot"
+            f"{path} has format {metadata.get('format')}, newer than {FORMAT}; upgrade Surefoot"
         )
     if metadata.get("crc32") != _checksum(metadata.get("header", ""), tensors):
         raise SurefootError(f"{path} is damaged: its checksum does not match")

@@ -52,7 +52,8 @@ class Foreign:
             theirs, ours = names.split(","), plan.actions.joints
             if theirs != ours:
                 raise SurefootError(
-                    f"{self.path} drives other joints than the task: {next(abi.differences(theirs, ours, 'joints'))}"
+                    f"{self.path} drives other joints than the task: "
+                    + next(abi.differences(theirs, ours, "joints"))
                 )
         return f"{self.path} has no fingerprint, so only its {checked} were checked against the task"
 
@@ -80,7 +81,7 @@ def _load_onnx(path: Path, data: bytes) -> Foreign:
     result = next((port for port in outputs if port.name == "actions"), outputs[0])
 
     def network(obs: Tensor) -> Tensor:
-        batches = obs.split(1) if source.shape[0] == 1 else [obs]  # type: ignore[no-untyped-call]
+        batches = obs.split(1) if source.shape[0] == 1 else [obs]
         rows = [session.run([result.name], {source.name: batch.numpy(), **clip})[0] for batch in batches]
         return torch.from_numpy(np.concatenate(rows))
 

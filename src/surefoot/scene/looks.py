@@ -83,7 +83,7 @@ def _borrow_looks(spec: mujoco.MjSpec, donor: mujoco.MjModel) -> None:
         for geom in body.geoms:
             if not (geom.contype or geom.conaffinity):
                 spec.delete(geom)
-        for index in geoms:
+        for index in geoms.tolist():
             vertices, faces = mesh(donor, index)
             name, shell = f"surefoot_look_{index}", mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
             spec.add_mesh(

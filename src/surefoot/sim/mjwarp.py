@@ -105,7 +105,10 @@ class Adapter(Backend):
             if getattr(owner, name) is not array:
                 wp.copy(array, getattr(owner, name))
                 setattr(owner, name, array)
-        work = {"step": self.step_eagerly, "refresh": partial(self._refresh, self.request.reset_fields)}
+        work: dict[str, Callable[[], None]] = {
+            "step": self.step_eagerly,
+            "refresh": partial(self._refresh, self.request.reset_fields),
+        }
         owners = [self.model, self.model.opt, self.data, self.data.contact, self.data.efc]
         with wp.ScopedDevice(self._device):
             # One eager step loads the kernels; capturing runs nothing.

@@ -10,7 +10,7 @@ import torch
 from motrixsim import query
 from torch import Tensor
 
-from surefoot.core import machine
+from surefoot.core import machine, quat
 from surefoot.core.errors import SurefootError
 from surefoot.scene.description import Scene
 from surefoot.scene.model import physics_spec
@@ -53,13 +53,12 @@ class Adapter(Backend):
 
     def step(self) -> None:
         failed = self._send_state()
-        force = self.force.numpy()
-        pushed = np.flatnonzero(force.any((0, 2)))
+        pushed = np.flatnonzero(self.force.numpy().any((0, 2)))
         for ctrl in self.ctrl.numpy().swapaxes(0, 1):
             failed |= ~np.isfinite(ctrl).all(1)
             self._data.actuator_ctrls = np.ascontiguousarray(np.nan_to_num(ctrl))
-            for body in pushed:  # a force lasts for one substep
-                self._links[body].add_external_force(self._data, force[:, body].copy(), local=False)
+            if len(pushed):
+                self._push(pushed)
             self._model.step(self._data)
         self._state.execute(self._data)
         self.qpos.numpy()[:, self._order] = self._state["qpos"]
@@ -86,6 +85,17 @@ class Adapter(Backend):
                 continue
             for item in np.flatnonzero(changed.any(0).reshape(values.shape[1], -1).any(1)):
                 self._override(name, int(item), np.ascontiguousarray(values[:, item]))
+
+    def _push(self, bodies: np.ndarray) -> None:
+        """A force lasts for one substep and acts at the link's origin, so add its lever's torque."""
+        self._model.forward_kinematic(self._data)
+        centres = self.fields.get("com", torch.tensor(self.request.scene.nominal["com"]).float()[None])
+        for body in bodies:
+            link, force = self._links[body], self.force[:, body].contiguous()
+            rotation = torch.from_numpy(link.get_rotation(self._data))[:, _TO_WXYZ]
+            torque = torch.linalg.cross(quat.rotate(rotation, centres[:, body]), force)
+            link.add_external_force(self._data, force.numpy(), local=False)
+            link.add_external_torque(self._data, torque.numpy(), local=False)
 
     def _override(self, name: str, item: int, values: np.ndarray) -> None:
         scene, data = self.request.scene, self._data
@@ -124,8 +134,8 @@ class Adapter(Backend):
         self._sensors.execute(self._data)
         # Values come grouped by sensor type, not in the order declared.
         groups = np.split(self._sensors["all"], [3 * count, 7 * count, 10 * count], axis=1)
-        pos, quat, lin_vel, ang_vel = (g.reshape(self.num_envs, count, -1) for g in groups)
-        np.concatenate([pos, quat[..., _TO_WXYZ], lin_vel, ang_vel], -1, out=self.frames.numpy())
+        pos, rotation, lin_vel, ang_vel = (g.reshape(self.num_envs, count, -1) for g in groups)
+        np.concatenate([pos, rotation[..., _TO_WXYZ], lin_vel, ang_vel], -1, out=self.frames.numpy())
 
 
 def _start_pool(threads: int) -> None:
@@ -142,7 +152,9 @@ def _translate(spec: mujoco.MjSpec, scene: Scene) -> str:
     for element in [*root.findall("keyframe"), *root.findall("size"), *root.findall("actuator")]:
         root.remove(element)
     for option in root.findall("option"):
-        kept = {key: option.attrib[key] for key in ("timestep", "gravity") if key in option.attrib}
+        kept: dict[str, str] = {
+            key: option.attrib[key] for key in ("timestep", "gravity") if key in option.attrib
+        }
         option.clear()
         option.attrib.update(kept)
     actuators = ElementTree.SubElement(root, "actuator")

@@ -32,7 +32,7 @@ class _PythonRules(TorchFunctionMode):
         kwargs = kwargs or {}
         if func in _HOST_READS:
             raise RuleError(_HOST_READ)
-        if func in _device_constructors() and "device" not in kwargs:  # type: ignore[no-untyped-call]
+        if func in _device_constructors() and "device" not in kwargs:
             raise RuleError(f"torch.{func.__name__} makes a tensor on the CPU; pass device= or use param()")
         return func(*args, **kwargs)
 

@@ -15,10 +15,12 @@ from surefoot.sim.protocol import Backend
 from surefoot.task.graph import Pass
 from surefoot.task.guard import Guard, broken
 from surefoot.task.plan import Plan, allocate
-from surefoot.task.statistics import Statistics
+from surefoot.task.scoring import Scorer
 
 PHASES = ("apply_action", "backend_step", "update_state", "reset_done")
 _ADVANCING = ("derived", "termination", "reward", "metric")
+_PHYSICS = ("qpos", "qvel", "ctrl", "frames", "contact_force", "force")
+_GUARDED = ("action", "target", "qpos", "qvel", "contact_force")
 _POLL_EVERY = 32  # calls of `step` between looks at the overflow flag
 
 
@@ -38,36 +40,29 @@ class Env:
     def __init__(
         self, plan: Plan, backend: Backend, seed: int = 0, first_env: int = 0, debug: bool = False
     ) -> None:
-        self.plan, self.backend, self.seed = plan, backend, seed
+        self.plan, self.backend = plan, backend
         self.num_envs, self.device = backend.num_envs, backend.device
         self.env_ids = range(first_env, first_env + self.num_envs)
         self.action_size, self.obs_sizes = plan.actions.size, plan.observations.sizes
         self.execution = Execution(self.device, backend.traced and not debug)
         self.stopwatch = Stopwatch.on(self.device)
-        shapes = plan.observations.shapes.items()
-        columns = [path for path, shape in shapes for _ in range(math.prod(shape))]
+        self._commands, self._curricula = plan.section("commands"), plan.section("curricula")
+        self._events = {when: plan.events(when) for when in ("reset", "interval")}
+        self._allocate()
+        columns = [path for path, shape in plan.observations.shapes.items() for _ in range(math.prod(shape))]
         rewards = [node.path for node in plan.section("rewards")]
         self.guard = Guard(backend, ["the action", "the physics", *rewards, *columns])
-        self._sections = {
-            n: plan.section(n) for n in ("commands", "terminations", "rewards", "metrics", "curricula")
-        }
-        self._events = {when: plan.events(when) for when in ("reset", "interval")}
-        self._stateful = [n for n in plan.nodes.values() if n.stateful and n.term.kind == "derived"]
-        self._allocate()
-        self._startup()
+        self._scorer = Scorer(plan, self.guard, self.counted, self._any)
+        self._started = False
+        self._startup(seed)
         stages = self._act, self._update, self._reset_done, self._observe
         self._stages = [self.execution.stage(stage, self._mutable) for stage in stages]
         self._calls = 0
-        self._started = False
 
     def reset(self, seed: int | None = None) -> dict[str, Tensor]:
         """Begin a new episode in every env. With a seed, become a fresh env that has that seed."""
         if seed is not None:
-            self.seed, self._started = seed, False
-            self.buffers["env_keys"].copy_(rng.keys(f"seed {seed}", self.env_ids))
-            for name, slot in self.plan.slots.items():
-                self.buffers[name].copy_(slot.initial)
-            self._startup()
+            self._startup(seed)
         self.buffers["counter"].add_(int(self._started))
         self._started = True
         self.buffers["done"].fill_(True)
@@ -88,53 +83,49 @@ class Env:
         self.action.copy_(action.detach())
         self.advance()
         self._calls += 1
-        last = self.last
-        flags = (t.clone() for t in (last.reward, last.terminated, last.truncated))
-        step = Step(_copies(last.obs), *flags, _copies(last.final_obs), last.valid.clone())  # type: ignore[call-arg,arg-type]
         if self._calls % _POLL_EVERY == 0 and self.backend.overflow:
             self.backend.grow()
-        return step
+        obs, reward, terminated, truncated, final, valid = vars(self.last).values()
+        return Step(
+            _copies(obs), reward.clone(), terminated.clone(), truncated.clone(), _copies(final), valid.clone()
+        )
 
     def advance(self) -> None:
         """`step` without copies: reads `self.action` and overwrites `self.last`."""
-        with self.execution.acting():
-            self._advance()
-
-    def _advance(self) -> None:
         act, update, reset_done, observe = self._stages
-        act()
-        self.stopwatch.lap("apply_action")
-        self.backend.step()
-        self.stopwatch.lap("backend_step")
-        update()
-        self.stopwatch.lap("update_state")
-        reset_done()
-        if self._any(self._moved):
-            self.backend.refresh(self._moved)
-        self.stopwatch.lap("reset_done")
-        observe()
-        self.stopwatch.lap("update_state")
+        with self.execution.acting():
+            act()
+            self.stopwatch.lap("apply_action")
+            self.backend.step()
+            self.stopwatch.lap("backend_step")
+            update()
+            self.stopwatch.lap("update_state")
+            reset_done()
+            if self._any(self.buffers["moved"]):
+                self.backend.refresh(self.buffers["moved"])
+            self.stopwatch.lap("reset_done")
+            observe()
+            self.stopwatch.lap("update_state")
 
     def stagger(self) -> None:
         """Shorten the current episodes at random, so that time-outs do not all fall together."""
         keys = rng.keys("stagger", [0]).to(self.device)
         unit = rng.uniform(self.buffers["env_keys"], self.buffers["counter"], keys)[:, 0]
-        self._time_limit.copy_((unit * self.plan.episode_steps).ceil())
+        self.buffers["time_limit"].copy_((unit * self.plan.episode_steps).ceil())
 
     def freeze_curricula(self) -> None:
         """For evaluation. Call it before the first step."""
-        self._sections["curricula"] = []
+        self._curricula = []
 
     def statistics(self, extra: dict[str, Tensor] | None = None) -> dict[str, float]:
         """Means since the last call, and the values of `extra`, in one read from the device.
 
         If "overflow" is 1, contacts were lost in some of those steps; room has now been made.
         """
-        scalars = {"overflow": self.backend.overflow, **(extra or {})}
-        sums = self.tally.sums
+        scalars, sums = {"overflow": self.backend.overflow, **(extra or {})}, self._scorer.sums
         block = torch.cat([torch.stack([v.to(sums) for v in scalars.values()]), sums.flatten()]).tolist()
         sums.zero_()
-        found = dict(zip(scalars, block, strict=False)) | self.tally.means(block[len(scalars) :])
+        found = dict(zip(scalars, block, strict=False)) | self._scorer.means(block[len(scalars) :])
         if found["overflow"]:
             self.backend.grow()
         return found
@@ -142,15 +133,15 @@ class Env:
     def state_dict(self) -> dict[str, Tensor]:
         """Live tensors that decide everything from here on."""
         slots = self.plan.slots
-        kept = {k: v for k, v in self.buffers.items() if k not in slots or slots[k].learned}
         return {
-            **kept,
+            **{
+                name: value
+                for name, value in self.buffers.items()
+                if name not in slots or slots[name].learned
+            },
             **{f"baseline.{name}": value for name, value in self._baseline.items()},
             **{f"engine.{name}": value for name, value in self.backend.hidden_state().items()},
             **{f"obs.{name}": value for name, value in self.last.obs.items()},
-            "time_limit": self._time_limit,
-            "episode_return": self._return,
-            "tainted": self._tainted,
         }
 
     def restored(self) -> None:
@@ -159,33 +150,34 @@ class Env:
         self.backend.upload(self.plan.request.fields)
 
     def _allocate(self) -> None:
-        plan, backend, count = self.plan, self.backend, self.num_envs
-        physics = ("qpos", "qvel", "ctrl", "frames", "contact_force", "force")
-        self.buffers = {
-            **allocate(plan.slots, count, self.device),
-            **{name: getattr(backend, name) for name in physics},
+        plan, backend = self.plan, self.backend
+        self.buffers = buffers = {
+            **allocate(plan.slots, self.num_envs, self.device),
+            **{name: getattr(backend, name) for name in _PHYSICS},
             **{f"field.{name}": values for name, values in backend.fields.items()},
-            "env_keys": rng.keys(f"seed {self.seed}", self.env_ids).to(self.device),
         }
-        self._initial = {n: s.initial.to(self.device) for n, s in plan.slots.items() if s.resets}
-        self._baseline = {name: self.buffers[name].clone() for name in plan.reset_fields}
+        self._baseline = {name: buffers[name].clone() for name in plan.reset_fields}
+        self._initial = {
+            name: slot.initial.to(self.device) for name, slot in plan.slots.items() if slot.resets
+        }
         self._initial["qpos"] = backend.qpos[0].clone()
-        self._initial |= {name: backend.qpos.new_zeros(()) for name in ("qvel", "contact_force", "force")}
+        self._initial |= dict.fromkeys(("qvel", "contact_force", "force"), backend.qpos.new_zeros(()))
 
-        def zeros(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-            return torch.zeros(count, *shape, dtype=dtype, device=self.device)
+        def rows(width: int) -> Tensor:
+            return torch.zeros(self.num_envs, width, device=self.device)
 
-        obs, final_obs = ({g: zeros(size) for g, size in self.obs_sizes.items()} for _ in range(2))
-        truncated, valid, self._moved, self._tainted = (zeros(dtype=torch.bool) for _ in range(4))
-        self.last = Step(obs, zeros(), self.buffers["terminated"], truncated, final_obs, valid)
-        self.action, self._return = zeros(self.action_size), zeros()
-        self._time_limit = zeros(dtype=torch.int64)
-        self.counted = ~zeros(dtype=torch.bool)  # the envs that statistics cover
-        paths = [n.path for s in ("terminations", "rewards", "metrics") for n in self._sections[s]]
-        names = ["episode_return", "episode_seconds", *paths, "broken"]
-        self.tally = Statistics([name.replace(".", "/", 1) for name in names], self.device)
+        obs, final = ({group: rows(size) for group, size in self.obs_sizes.items()} for _ in range(2))
+        self.last = Step(
+            obs, buffers["reward"], buffers["terminated"], buffers["truncated"], final, buffers["valid"]
+        )
+        self.action = rows(self.action_size)
+        self.counted = torch.ones_like(buffers["done"])  # the envs that statistics cover
 
-    def _startup(self) -> None:
+    def _startup(self, seed: int) -> None:
+        self.seed, self._started = seed, False
+        for name, slot in self.plan.slots.items():
+            self.buffers[name].copy_(slot.initial)
+        self.buffers["env_keys"].copy_(rng.keys(f"seed {seed}", self.env_ids))
         for node in self.plan.events("startup"):
             Pass(self.buffers, {}, mask=torch.ones_like(self.counted)).call(node)
         self.backend.upload(self.plan.request.fields)
@@ -193,9 +185,8 @@ class Env:
             baseline.copy_(self.buffers[name])
 
     def _mutable(self) -> Iterable[Tensor]:
-        last = self.last
-        outputs = [*last.final_obs.values(), last.reward, last.truncated, last.valid, self._moved]
-        return [*self.state_dict().values(), *self.guard.tensors.values(), *outputs, self.tally.sums]
+        outputs = [*self.last.final_obs.values(), self._scorer.sums]
+        return [*self.state_dict().values(), *self.guard.tensors.values(), *outputs]
 
     def _any(self, mask: Tensor) -> bool:
         """Eager code skips work that no env needs. Traced code cannot look, so it does it all."""
@@ -207,124 +198,71 @@ class Env:
         self.guard.record()
 
     def _update(self) -> None:
-        buffers, last = self.buffers, self.last
+        buffers, done = self.buffers, self.buffers["done"]
         draws: dict[str, Tensor] = {}
         buffers["episode_step"].add_(1)
         self.backend.poll()
-        bad = self._tainted | broken(
-            buffers["qpos"], buffers["qvel"], buffers["action"], buffers["contact_force"]
-        )
-        if self._any(bad):  # terms never see a broken state, so shared state stays finite
-            self.guard.blame(
-                bad & ~self._tainted, "the action", torch.stack([buffers["action"].sum(1), bad * math.inf], 1)
-            )
-            repair = Pass(buffers, draws, mask=bad)
-            for name in ("qpos", "qvel", "action", "contact_force"):
-                repair.store(buffers[name], self._initial[name])
-            repair.store(buffers["frames"], self._initial["qvel"])
-        bad = self._judge(Pass(buffers, draws, _ADVANCING), bad)
+        run = Pass(buffers, draws, _ADVANCING)
+        bad = self._scorer.score(run, self._repair(), self.backend.overflow)
         if self._any(bad):
             self.guard.catch(bad, buffers["episode_step"])
-        self._run_commands(Pass(buffers, draws, ("command",)))
-        done = buffers["done"]
+        run.outputs(self._curricula)
+        Pass(buffers, draws, ("command",)).outputs(self._commands)
         if self._any(done):
             final = self.plan.observations.compute(Pass(buffers, draws), remember=False)
-            for target, value in zip(last.final_obs.values(), final, strict=True):
+            for target, value in zip(self.last.final_obs.values(), final, strict=True):
                 target.copy_(value)
-        self._moved.copy_(done)
+        buffers["moved"].copy_(done)
         for node in self._events["interval"]:
             # A timer's first ring, in an episode's first step, only starts it.
             due = self.plan.timers[node.path](Pass(buffers, draws)) & (buffers["episode_step"] > 1)
             if self._any(due):
                 Pass(buffers, draws, mask=due).call(node)
-                self._moved.logical_or_(due)
+                buffers["moved"].logical_or_(due)
 
-    def _judge(self, run: Pass, bad: Tensor) -> Tensor:
-        """Terminations, rewards, metrics and curricula. Returns the envs found broken."""
-        buffers, last, sections = self.buffers, self.last, self._sections
-        for node in self._stateful:
-            run.output(node)
-        failed, cut = torch.zeros_like(bad), buffers["episode_step"] >= self._time_limit
-        for node in sections["terminations"]:
-            if node.term.truncates:
-                cut = cut | run.output(node)
-            else:
-                failed = failed | run.output(node)
-        last.terminated.copy_(failed | bad)
-        buffers["done"].copy_(failed | bad | cut)
-        if sections["rewards"]:
-            terms = torch.stack([run.output(node).float() for node in sections["rewards"]])
-            terms = terms * buffers["reward_weights"][:, None]
-            reward = terms.sum(0) * self.plan.dt
-            found = broken(reward) & ~bad
-            if self._any(found):
-                self.guard.blame(found, sections["rewards"][0].path, terms.T)
-                bad = bad | found
-            last.reward.copy_(reward.masked_fill(bad, 0))
-            last.terminated.logical_or_(bad)
-            buffers["done"].logical_or_(bad)
-        last.truncated.copy_(cut & ~last.terminated)
-        last.valid.copy_(~(bad | self.backend.overflow))
-        self._return.add_(last.reward)
-
-        good, tally = last.valid & self.counted, self.tally
-        ended = buffers["done"] & good
-        if self._any(ended):
-            causes = [run.output(node) for node in sections["terminations"]]
-            totals = [self._return, buffers["episode_step"] * self.plan.dt, *causes]
-            tally.add("episode_return", torch.stack([total.float() for total in totals]), ended)
-        if sections["rewards"]:
-            tally.add(sections["rewards"][0].path.replace(".", "/", 1), terms, good)
-        outputs = [run.output(node) for node in sections["metrics"]]
-        pairs = [(o[0], o[1] * good) if isinstance(o, tuple) else (o, good) for o in outputs]
-        values, weights = (
-            torch.stack([t.float() for t in side]) for side in zip(*pairs, (bad, self.counted), strict=True)
-        )
-        tally.add(tally.names[-len(values)], values, weights)
-        for node in sections["curricula"]:
-            run.output(node)
+    def _repair(self) -> Tensor:
+        """Find broken envs and blank them: terms never see a NaN, so shared state stays finite."""
+        buffers = self.buffers
+        bad = buffers["tainted"] | broken(*(buffers[name] for name in _GUARDED))
+        if self._any(bad):
+            sent = buffers["action"].sum(1) + buffers["target"].sum(1)
+            self.guard.blame(bad & ~buffers["tainted"], "the action", torch.stack([sent, bad * math.inf], 1))
+            run = Pass(buffers, {}, mask=bad)
+            for name in _GUARDED:
+                run.store(buffers[name], self._initial[name])
+            buffers["frames"].masked_fill_(bad[:, None, None], 0)
         return bad
-
-    def _run_commands(self, run: Pass) -> None:
-        for node in self._sections["commands"]:
-            run.output(node)
 
     def _reset_done(self) -> None:
         mask = self.buffers["done"]
         if not self._any(mask):
             return
-        draws: dict[str, Tensor] = {}
-        run = Pass(self.buffers, draws, mask=mask)
+        run = Pass(self.buffers, {}, mask=mask)
         for name, value in (self._initial | self._baseline).items():
             run.store(self.buffers[name], value)
-        self._return.masked_fill_(mask, 0)
-        self._time_limit.masked_fill_(mask, self.plan.episode_steps)
         for node in self._events["reset"]:
-            Pass(self.buffers, draws, mask=mask).call(node)
+            Pass(self.buffers, run.draws, mask=mask).call(node)
         self.plan.actions.restart(run)
         self.plan.observations.restart(run)
         self.backend.restart(mask)
 
     def _observe(self) -> None:
-        buffers, last, done = self.buffers, self.last, self.buffers["done"]
+        buffers, last, done, tainted = self.buffers, self.last, self.buffers["done"], self.buffers["tainted"]
         draws: dict[str, Tensor] = {}
         if self._any(done):
-            self._run_commands(Pass(buffers, draws, ("command",), done))
+            Pass(buffers, draws, ("command",), done).outputs(self._commands)
         values = self.plan.observations.compute(Pass(buffers, draws), remember=True)
         for obs, final, value in zip(last.obs.values(), last.final_obs.values(), values, strict=True):
             obs.copy_(value)
             final.copy_(torch.where(done[:, None], final, value))
-        # A term made a NaN: hide it now, and the next step resets that env.
-        self._tainted.copy_(broken(*last.obs.values(), *last.final_obs.values()))
-        if self._any(self._tainted):
-            self.guard.blame(
-                self._tainted,
-                self.plan.observations.actor[0].path,
-                last.obs["critic"] + last.final_obs["critic"],
-            )
-            last.valid.logical_and_(~self._tainted)
+        # If a term made a NaN, hide it now; the next step resets that env.
+        both = last.obs["critic"] + last.final_obs["critic"]
+        tainted.copy_(broken(both))
+        if self._any(tainted):
+            self.guard.blame(tainted, self.plan.observations.actor[0].path, both)
+            last.valid.logical_and_(~tainted)
             for obs in (*last.obs.values(), *last.final_obs.values()):
-                obs.masked_fill_(self._tainted[:, None], 0)
+                obs.masked_fill_(tainted[:, None], 0)
 
 
 def _copies(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

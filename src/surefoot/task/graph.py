@@ -71,6 +71,9 @@ class Pass:
                 self.store(self.buffers[node.path], self.cache[node.path])
         return self.cache[node.path]
 
+    def outputs(self, nodes: list[Node]) -> list[Any]:
+        return [self.output(node) for node in nodes]
+
     def call(self, node: Node) -> Any:
         ports = node.ports.items()
         arguments = {name: port.read(self) for name, port in ports}

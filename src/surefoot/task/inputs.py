@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from types import GenericAlias
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def param(default: Any = REQUIRED, per: str | None = None) -> Any:
             rest = default if isinstance(default, int | float) else 0.0
             value = spread(table, site.names(per), rest, "name", f"{site.where}.{name}")
         elif isinstance(default, tuple):
-            sized = tuple[(float,) * len(default)]  # type: ignore[misc]
+            sized = GenericAlias(tuple, (float,) * len(default))
             value = site.setting(name, default, Span if len(default) == 2 else sized)
         else:
             value = site.setting(name, default, float if default is not REQUIRED else _NUMBERS)

@@ -78,7 +78,7 @@ class Observations:
             run.store(run.buffers["observation_gather"], column + delay[:, term] * sum(self.widths))
 
     def compute(self, run: Pass, remember: bool) -> tuple[Tensor, Tensor]:
-        parts = [run.output(node) for node in self.actor + self.critic]
+        parts = run.outputs(self.actor + self.critic)
         critic = torch.cat([part.reshape(len(part), -1) for part in parts], 1).float()
         actor = critic[:, : sum(self.widths)]
         if self._noise:

@@ -46,7 +46,7 @@ class Plan:
 
     @property
     def episode_steps(self) -> int:
-        return max(1, round(self.spec.episode_seconds / self.dt))
+        return int(self.slots["time_limit"].initial)
 
     @property
     def fingerprint(self) -> str:
@@ -76,9 +76,7 @@ def compile_task(spec: TaskSpec, scene: Scene, debug: bool = False) -> Plan:
     """`debug` lets terms print and branch on values, which only eager code can do."""
     builder = Builder(spec, scene)
     builder.constant("reward_weights", [float(entry.weight) for entry in spec.rewards.values()])
-    builder.slots["counter"] = Slot(torch.tensor(0), per_env=False, resets=False)
-    builder.slots["episode_step"] = Slot(torch.tensor(0))
-    builder.slots["terminated"] = builder.slots["done"] = Slot(torch.tensor(False), resets=False)
+    builder.slots |= _episode_slots(spec)
     actions = Actions(builder)
     for path in builder.entries:
         builder.entry(path)
@@ -119,6 +117,21 @@ def allocate(slots: dict[str, Slot], num_envs: int, device: torch.device) -> dic
         .to(device, copy=True)
         .contiguous()
         for name, slot in slots.items()
+    }
+
+
+def _episode_slots(spec: TaskSpec) -> dict[str, Slot]:
+    """What the env keeps for every task."""
+    count, number, flag = torch.tensor(0), torch.tensor(0.0), torch.tensor(False)
+    flags = ("terminated", "truncated", "done", "valid", "moved", "tainted")
+    return {
+        "counter": Slot(count, per_env=False, resets=False),
+        "env_keys": Slot(count, resets=False),
+        "episode_step": Slot(count),
+        "episode_return": Slot(number),
+        "time_limit": Slot(torch.tensor(max(1, round(spec.episode_seconds / spec.physics.control_dt)))),
+        "reward": Slot(number, resets=False),
+        **{name: Slot(flag, resets=False) for name in flags},
     }
 
 

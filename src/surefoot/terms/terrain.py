@@ -41,7 +41,7 @@ def place_on_terrain(
 ) -> None:
     """A tile of any kind, at the env's level. One who has passed the last level starts at any."""
     levels, kinds = origins.shape[:2]
-    start = between((first[0], first[1] + 1), draw[:, 0]).clamp(0, levels - 1).long()
+    start = (between(first, draw[:, 0]) + draw[:, 0]).clamp(0, levels - 1).long()
     level.copy_(
         torch.where(level < 0, start, torch.where(level >= levels, (draw[:, 0] * levels).long(), level))
     )

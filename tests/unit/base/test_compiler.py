@@ -174,7 +174,7 @@ def test_privileged_inputs_are_traced_through_derived_terms():
         ({"observations.actor.joint_pos.scale": 2}, r"observations\[joint_pos\].scale"),
         ({"observations.actor.joint_pos.joints": ["right_hip", "left_hip"]}, "joints"),
         ({"observations.actor.last_action.history": 2}, "history"),
-        ({"commands.gait.period": 0.3}, "period was 0.66, is 0.3"),
+        ({"commands.gait.period": 0.3}, "period was 0.56, is 0.3"),
         ({"actions.joint_position.clip": [-1, 1]}, "clip"),
         ({"physics.substeps": 5}, "control_dt"),
     ],

@@ -41,7 +41,7 @@ def test_a_time_out_gives_the_true_final_observation():
 def test_poisoned_state_does_not_survive_a_reset():
     changes = toy.walking() | {"rewards.feet_air_time.weight": 1}
     clean, poisoned = toy.env(changes), toy.env(changes)
-    kept = {"counter", "env_keys", "field.mass", "field.com"}
+    kept = {"counter", "env_keys", "reward_weights", "field.mass", "field.com"}
     for name, tensor in poisoned.state_dict().items():
         if name not in kept and not name.startswith("baseline."):
             tensor.fill_(1)
@@ -86,7 +86,7 @@ def test_the_hash_is_splitmix64_and_its_draws_are_uniform_and_uncorrelated():
     )
     assert int(rng.bits(envs, torch.tensor(7), components)[5, 2]) % 2**64 == expected
     unit = torch.cat([rng.uniform(envs, torch.tensor(step), components) for step in range(3)], 1)
-    assert 0 < unit.min() and unit.max() < 1
+    assert unit.min() > 0 and unit.max() < 1
     assert (unit.histc(10, 0, 1) / unit.numel() - 0.1).abs().max() < 0.006
     assert (unit.T.corrcoef() - torch.eye(24)).abs().max() < 0.09
     assert rng.to_normal(unit).std() == pytest.approx(1, abs=0.02)

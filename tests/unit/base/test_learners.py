@@ -49,7 +49,7 @@ def test_gae_bootstraps_a_time_out_from_the_final_state_and_a_failure_from_nothi
 
 def test_a_window_cut_short_is_discounted_by_its_true_length():
     steps = torch.arange(8.0)[:, None]
-    rows = {name: steps[..., None] for name in ("actor", "critic", "action", "final_actor", "final_critic")}
+    rows = dict.fromkeys(("actor", "critic", "action", "final_actor", "final_critic"), steps[..., None])
     rows |= {"reward": steps * 0 + 1, "truncated": steps == 3, "terminated": steps == 4, "valid": steps != 6}
     replay = Replay(rows, size=20, n_step=3, gamma=0.5)
     for _ in range(3):  # wraps around

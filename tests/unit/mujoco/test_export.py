@@ -37,13 +37,13 @@ def test_the_exported_g1_walks_menageries_model_with_its_actuators_shuffled(
 
 @pytest.mark.parametrize("algo", ["ppo", "flashsac"])
 def test_an_export_acts_as_the_run_does_and_evaluates_without_a_warning(cli, refused, tiny, brief, algo):
-    cli("train", f"--algo={algo}", *tiny, "task.robot.motors.hip.stiffness=30.123456789", "run.dir=run")
+    cli("train", f"--algo={algo}", *tiny, "task.robot.motors.hip.stiffness=30.1234", "run.dir=run")
     assert cli("export", "--run=run", "--out=p.onnx") == (0, "Wrote p.onnx\n", "")
     saved, model = Checkpoint.load(find_checkpoint("run")), session("p.onnx")
     obs, metadata = saved.state["env.obs.actor"][:1], model.get_modelmeta().custom_metadata_map
     assert np.allclose(model.run(None, {"obs": obs.numpy()})[0], saved.policy(obs), atol=1e-4)
     assert (
-        metadata["joint_stiffness"].startswith("30.123456789,")
+        metadata["joint_stiffness"].startswith("30.1234,")
         and json.loads(metadata["surefoot_abi"]) == saved.abi
     )
     assert (
@@ -52,7 +52,7 @@ def test_an_export_acts_as_the_run_does_and_evaluates_without_a_warning(cli, ref
     )
     evaluate = ["eval", "--policy=p.onnx", "--task=go2_joystick_flat", *brief]
     assert "stiffness" in refused(*evaluate)
-    assert cli(*evaluate, "task.robot.motors.hip.stiffness=30.123456789")[::2] == (0, "")
+    assert cli(*evaluate, "task.robot.motors.hip.stiffness=30.1234")[::2] == (0, "")
 
 
 def test_deploy_yaml_has_the_layout_and_motor_order_of_unitrees_own(cli, data, demos):

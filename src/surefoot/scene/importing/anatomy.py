@@ -1,8 +1,8 @@
 """Works out a walking robot's feet, standing pose and gains from its model."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from os.path import commonpath
 from pathlib import Path
 
 import mujoco
@@ -41,7 +41,7 @@ class Anatomy:
         """The driven joints between the root and a body."""
         own = [
             j
-            for j in np.flatnonzero(self.model.jnt_bodyid == body)
+            for j in np.flatnonzero(self.model.jnt_bodyid == body).tolist()
             if self.model.joint(j).name in self.efforts
         ]
         return [*(self.chain(self.model.body_parentid[body]) if body else []), *own]
@@ -164,7 +164,7 @@ def _find_feet(robot: Anatomy, rest: np.ndarray, wanted: str | None) -> None:
             f"a walking robot needs feet in pairs, and these were found: {found}; name them with --feet A,B"
         )
     chains = [robot.chain(foot) for foot in robot.feet]
-    shared = len(os.path.commonprefix(chains))  # such as a waist above both legs
+    shared = len(commonpath(chains))  # such as a waist above both legs
     robot.legs = [chain[shared:] for chain in chains]
     robot.assumed.append(
         f"root: {names[1]}, facing +x; feet: {', '.join(names[foot] for foot in robot.feet)}"

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
@@ -63,10 +64,10 @@ def draft(robot: Anatomy, source: Path, folder: Path) -> dict[str, Any]:
         "actions": {
             "joint_position": {"scale": upper if len(legs) < len(robot.efforts) else [*upper.values()][1]}
         },
-        "commands": {"gait": {"period": round((0.66 if robot.biped else 0.5) * size**0.5, 2)}},
+        "commands": {"gait": {"period": round((0.56 if robot.biped else 0.5) * size**0.5, 2)}},
         "rewards": {
-            "feet_swing": {"rest": rest, "lift": _short(0.075 * min(size, 1.5))},
-            **({"legs_swing": {"lift": _short(0.075 * min(size, 1.5))}} if robot.biped else {}),
+            "feet_swing": {"rest": rest, "lift": _short(0.065 * min(size, 1.5))},
+            **({"legs_swing": {"lift": _short(0.065 * min(size, 1.5))}} if robot.biped else {}),
             "posture": {"std": {".*": tight} | ({_any(bending): loose} if bending else {})},
         }
         | ({} if limbs else {"collisions": None}),
@@ -113,8 +114,8 @@ def _any(names: list[str]) -> str:
     patterns = []
     for side, found in rests.items():
         joiner, tail = (
-            os.path.commonprefix(found)[:1],
-            os.path.commonprefix([rest[1:][::-1] for rest in found])[::-1],
+            commonpath(found)[:1],
+            commonpath([rest[1:][::-1] for rest in found])[::-1],
         )
         tail = tail[tail.find("_") :] if "_" in tail else ""
         patterns.append(

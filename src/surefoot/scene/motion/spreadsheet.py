@@ -19,8 +19,8 @@ def read_csv(data: bytes, joints: list[str]) -> tuple[np.ndarray, list[int]]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     try:
         rows = {
-            reader.line_num: row
-            for row in reader
+            line: row
+            for line, row in enumerate(reader, 1)
             if "".join(row).strip() and not row[0].startswith(("# ", "sep="))
         }
     except csv.Error as error:

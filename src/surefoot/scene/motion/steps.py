@@ -80,7 +80,7 @@ def _approach(
         error[row : row + 6] = *(target - data.site_xpos[site]), *np.cross(rotation.T, np.eye(3)).sum(0) / 2
     mujoco.mj_jacSubtreeCom(model, data, jacobian[12:], 1)
     error[12:14] = centre - data.subtree_com[1, :2]
-    free = jacobian[:12].any(0)
+    free = abs(jacobian[:12]).sum(0) > 0
     free[2:6] = False  # the root keeps its height and stays upright
     velocity = np.zeros(model.nv)
     velocity[free] = np.linalg.lstsq(jacobian[:14, free], error[:14])[0]

@@ -1,0 +1,1 @@
+action_range: 2.0

@@ -1,0 +1,2 @@
+gamma: 0.99
+cuda: {max_iterations: 3000}
