@@ -9,6 +9,8 @@ import torch
 
 import surefoot
 from surefoot import quat
+from surefoot.config.documents import shipped
+from surefoot.core.graphs import Execution
 from surefoot.play import evaluate, subject
 from surefoot.runs.checkpoint import Checkpoint
 
@@ -142,3 +144,16 @@ def test_flashsac_tracks_past_its_warm_up(cli, sim):
     )
     row = json.loads(Path("run/metrics.jsonl").read_text().splitlines()[-1])
     assert row["updates"] >= 100 and 0 < row["critic_loss"] < 5 and row["time/backend_step_ms"] > 0
+
+
+@pytest.mark.parametrize("algo", shipped("algo"))
+@pytest.mark.parametrize("task", shipped("task"))
+def test_every_task_trains_and_evaluates_with_every_algorithm(cli, sim, task, algo, monkeypatch):
+    """What docs/support.md calls Tested. The two tests above cover tracing, which is slow to start."""
+    monkeypatch.setattr(Execution, "fuse", lambda self, function: function)
+    changes = ["task.motion=steps"] * ("tracking" in task) + ["task.terrain.levels=1"] * ("rough" in task)
+    changes += ["algo.warmup_steps=4", "algo.batch_size=8", "algo.replay_size=99"] * (algo == "flashsac")
+    assert cli("train", "--task", task, "--algo", algo, "--sim", sim, *TINY, *changes, "run.dir=run")[0] == 0
+    brief = [*BRIEF, "task.gate.trials.walk.seconds=0.1"] if "tracking" not in task else ["--num-envs=2"]
+    assert cli("eval", "--run=run", "--sim", sim, *brief, "--json=gate.json")[0] == 0
+    assert json.loads(Path("gate.json").read_text())["action_rate"] > 0

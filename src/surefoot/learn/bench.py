@@ -8,7 +8,7 @@ import torch
 from surefoot.core import machine
 from surefoot.learn.runner import Trainer
 
-WARM_UP = 3  # iterations; they load kernels and capture graphs
+WARM_UP = 2  # iterations; they load kernels and capture graphs
 
 
 def measure(trainer: Trainer, seconds: float) -> dict[str, float]:

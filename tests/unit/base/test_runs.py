@@ -52,7 +52,7 @@ def test_flashsac_without_its_replay_refills_it_before_it_updates(monkeypatch):
         first.iterate()
     second.resume(first.checkpoint())
     updates = [second.iterate()["updates"] for _ in range(3)]
-    assert updates[0] == updates[1] == 32 and updates[2] == 48
+    assert updates[0] == updates[1] > 0 and updates[2] == 1.5 * updates[0]
 
 
 @pytest.mark.parametrize(

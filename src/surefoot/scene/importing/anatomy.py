@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from os.path import commonpath
+from os.path import commonprefix
 from pathlib import Path
 
 import mujoco
@@ -164,7 +164,7 @@ def _find_feet(robot: Anatomy, rest: np.ndarray, wanted: str | None) -> None:
             f"a walking robot needs feet in pairs, and these were found: {found}; name them with --feet A,B"
         )
     chains = [robot.chain(foot) for foot in robot.feet]
-    shared = len(commonpath(chains))  # such as a waist above both legs
+    shared = len(commonprefix(chains))  # such as a waist above both legs
     robot.legs = [chain[shared:] for chain in chains]
     robot.assumed.append(
         f"root: {names[1]}, facing +x; feet: {', '.join(names[foot] for foot in robot.feet)}"

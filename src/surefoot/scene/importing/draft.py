@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from os.path import commonpath
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -114,8 +114,8 @@ def _any(names: list[str]) -> str:
     patterns = []
     for side, found in rests.items():
         joiner, tail = (
-            commonpath(found)[:1],
-            commonpath([rest[1:][::-1] for rest in found])[::-1],
+            commonprefix(found)[:1],
+            commonprefix([rest[1:][::-1] for rest in found])[::-1],
         )
         tail = tail[tail.find("_") :] if "_" in tail else ""
         patterns.append(
