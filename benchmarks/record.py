@@ -55,6 +55,7 @@ def main(name: str, *arguments: str) -> None:
             key: round(value, 4) if isinstance(value, float) else value for key, value in measures.items()
         },
     }
+    (HERE / "records").mkdir(exist_ok=True)
     (HERE / "records" / f"{name}.json").write_text(json.dumps(record, indent=1) + "\n")
 
 
