@@ -8,5 +8,5 @@ hidden: [256, 128]
 epochs: 4
 minibatches: 3
 rollout_steps: 12
-cpu: {max_iterations: 2000, anneal: [1400, 2000]}
+cpu: {max_iterations: 2100, anneal: [1200, 2100]}
 cuda: {max_iterations: 1000, anneal: [700, 1000]}

@@ -1,1 +1,1 @@
-cpu: {max_iterations: 1500, anneal: [900, 1500]}
+cpu: {max_iterations: 1900, anneal: [1100, 1900]}

@@ -66,10 +66,16 @@ def _columns(header: list[str], joints: list[str], columns: list[int]) -> list[i
             "its first column counts frames, as in native BONES-SEED files, which are also in "
             "centimetres and Euler degrees; convert it to metres, an xyzw quaternion and radians"
         )
-    root = list(range(7)) if header[3].endswith("w") else columns[:7]
     names = [re.sub("(_joint)?(_dof|_pos)?$", "", name) for name in header]
     wanted = [joint.lower().removesuffix("_joint") for joint in joints]
     missing = [joint for joint in wanted if joint not in names]
     if 0 < len(missing) < len(wanted):
         raise SurefootError(f"its header names some joints but not {missing[0]}; it may be for another robot")
-    return root + (columns[7:] if missing else [names.index(joint) for joint in wanted])
+    order = columns[7:] if missing else [names.index(joint) for joint in wanted]
+    root = [column for column in range(len(header)) if column not in order]
+    axes = "".join(re.sub(r"\s*[(\[].*", "", header[column])[-1:] for column in root)  # without any unit
+    if axes == "xyzwxyz":
+        return root + order
+    if axes != "xyzxyzw" and any(re.fullmatch(r"(.*[\W_])?[pq]?[xyzw]", name) for name in header):
+        raise SurefootError("its header must have the root's x, y, z, then its quaternion as xyzw or wxyz")
+    return [root[column] for column in columns[:7]] + order
