@@ -6,13 +6,15 @@ from pathlib import Path
 import pytest
 from lane import NO_DATA
 
+DATA = os.environ.get("SUREFOOT_DATA") and Path(os.environ["SUREFOOT_DATA"]).resolve()
+
 
 @pytest.fixture(scope="session")
 def data():
     """The folder of public robots, motions and policies; see docs/testing.md."""
-    if not os.environ.get("SUREFOOT_DATA"):
+    if not DATA:
         pytest.skip(NO_DATA)
-    return Path(os.environ["SUREFOOT_DATA"]).resolve()
+    return DATA
 
 
 @pytest.fixture(scope="session")

@@ -61,7 +61,8 @@ def test_a_page_runs_from_top_to_bottom(page, cli, small, request):
         for line in block.replace("\\\n", "").splitlines():
             words = shlex.split(line, comments=True)[2:]  # after `uv run`
             for name in STAND_INS.keys() & {word.rpartition("=")[2] for word in words}:
-                shutil.copy(request.getfixturevalue("data") / STAND_INS[name], name)
+                Path(name).unlink(missing_ok=True)
+                Path(name).symlink_to(request.getfixturevalue("data") / STAND_INS[name])
             if words[0] in ("train", "eval", "surefoot"):
                 status, _, error = cli(*words[words[0] == "surefoot" :])
                 assert status == 0, f"{line}\n{error}"

@@ -78,7 +78,7 @@ class RunSettings(Settings):
 
 
 class Config(Settings):
-    seed: int = 0
+    seed: Annotated[int, Field(ge=0, lt=2**62)] = 0
     debug: bool = False
     task: TaskSpec
     algo: PpoSettings | FlashSacSettings

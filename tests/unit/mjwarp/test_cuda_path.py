@@ -55,3 +55,15 @@ def test_the_warm_up_before_a_capture_leaves_no_trace(monkeypatch, algo):
         plain.iterate(), warmed.iterate()
     for name, tensor in plain.state_dict().items():
         assert torch.equal(tensor, warmed.state_dict()[name]), name
+
+
+@pytest.mark.parametrize("algo", documents.shipped("algo"))
+def test_functionalised_graphs_give_the_eager_result(monkeypatch, algo):
+    """aot_eager is the front half of the compiler that CUDA uses: it rewrites every in-place edit."""
+    monkeypatch.setitem(graphs.COMPILERS, "cpu", "aot_eager")
+    task = {"rewards.action_rate.weight": -1, "symmetric": True}
+    eager, traced = (toy.trainer(monkeypatch, task, backend, algo=algo) for backend in (toy.Toy, toy.Traced))
+    for _ in range(2 if algo == "ppo" else 1):
+        eager.iterate(), traced.iterate()
+    for name, tensor in eager.state_dict().items():
+        assert torch.allclose(tensor, traced.state_dict()[name], atol=1e-3), name

@@ -139,23 +139,29 @@ def test_the_viewer_works_in_a_browser_and_listens_on_loopback(tmp_path):
                 executable_path=shutil.which("chromium") or shutil.which("google-chrome"),
                 args=["--enable-unsafe-swiftshader"],
             )
-            page = browser.new_page(viewport={"width": 800, "height": 600})
+            page = browser.new_page(viewport={"width": 640, "height": 200})
             page.route(
                 "**",
                 lambda route: route.continue_() if route.request.url.startswith(address) else route.abort(),
             )
-            page.set_default_timeout(120_000), expect.set_options(timeout=120_000)
+            page.set_default_timeout(60_000), expect.set_options(timeout=60_000)
             page.goto(address)
-            now, reward = page.get_by_label("Now"), page.get_by_label("track_lin_vel")
+            now, reward = (
+                page.locator(f"xpath=//p[.='{label}']/following::input[1]")
+                for label in ("Now", "track_lin_vel")
+            )
             expect(now).to_have_value(re.compile(r"twist [+-]0.00"))
             expect(reward).to_have_value(re.compile(r"\+\d"))
             page.get_by_role("slider").first.press("End")
             expect(now).to_have_value(re.compile(r"twist \+1.10"))
-            for button in ("Push", "Reset"):
-                page.get_by_role("button", name=button, exact=True).dispatch_event("click")
+            page.get_by_role("button", name="Push", exact=True).dispatch_event("click")
             expect(reward).not_to_have_value(reward.input_value())
-            page.get_by_label("Pause").dispatch_event("click")
-            expect(page.get_by_label("Pause")).to_be_checked()
+            page.get_by_role("checkbox", name="Pause").dispatch_event("click")
+            page.get_by_role("slider").first.press("Home")
+            page.wait_for_timeout(1000)
+            expect(now).to_have_value(re.compile(r"twist \+1.10"))  # paused, so no step took it up
+            page.get_by_role("button", name="Reset", exact=True).dispatch_event("click")
+            expect(now).to_have_value(re.compile(r"twist -1.10"))
         finally:
             viewer.send_signal(signal.SIGINT)
     assert viewer.returncode == 130

@@ -17,6 +17,7 @@ _KINDS = mujoco.mjtGeom
 
 def open_model(path: Path, looks: bool = False) -> mujoco.MjSpec:
     """The file as its author meant it. Meshes that only show are kept if `looks` and present."""
+    path = path.resolve() if path.is_symlink() else path
     try:
         root = ElementTree.fromstring(files.read_bytes(path, LIMIT_MB))
         if root.tag not in ("mujoco", "robot"):
