@@ -238,3 +238,26 @@ def test_a_step_keeps_its_values_and_a_wrong_action_shape_is_refused():
     assert first.obs["actor"][0, 2] == 1
     with pytest.raises(SurefootError, match=r"\(4, 2\), not \(2,\)"):
         env.step(torch.zeros(2))
+
+
+@pytest.mark.parametrize(
+    ("term", "fields"),
+    [
+        *(
+            (name, [name])
+            for name in ("friction", "mass", "com", "armature", "joint_friction", "effort_limit", "gravity")
+        ),
+        ("gains", ["stiffness", "damping"]),
+    ],
+)
+def test_each_randomisation_spreads_its_fields_over_envs_and_selected_parts(term, fields):
+    extra = {"bodies": "feet"} if term in ("friction", "mass", "com") else {}
+    env = toy.env(
+        {f"events.{term}": {"when": "reset", **extra, **({"scale": [0.5, 2]} if term == "mass" else {})}}, 50
+    )
+    assert [*env.backend.fields] == fields == [*env.plan.request.reset_fields]
+    for values in env.backend.fields.values():
+        assert (values[:, -2:].std(0) > 0.005).all() and (
+            term == "gravity" or term == "com" or (values > 0).all()
+        )
+        assert term not in ("mass", "com") or not values[:, 0].std(0).any()  # the trunk was not selected
