@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from pathlib import Path
 
 from surefoot.config.documents import shipped
@@ -13,13 +14,14 @@ HEAD = """# Support
 Written by `benchmarks/support.py` from the records in `benchmarks/records/`.
 
 - **Tested**: a lane trains and evaluates it. For `mjwarp` that is on Warp's CPU device only.
-- **Recommended**: also, every recorded run of it passed its gate. Randomisation, guards and playback
-  come from the task and the runtime, so they are the same on each back end.
+- **Recommended**: also, every recorded run of it at its defaults passed its gate. Randomisation, guards and
+  playback come from the task and the runtime, so they are the same on each back end.
 """
 RUNS = """## Recorded runs
 
 Time is wall time from launch to exit. Runs with `sim.threads=1` used one core while the other was
 busy, so their times are upper bounds for two cores. Each record names its commit and hardware.
+The three `.yaml` tasks are what `new-task` wrote for Unitree's G1 and Go2 URDFs and Menagerie's `go2.xml`.
 """
 
 
@@ -30,9 +32,10 @@ def table(rows: list[list[str]]) -> str:
 
 def page() -> str:
     records = [json.loads(path.read_text()) for path in sorted(HERE.glob("records/*.json"))]
+    at_defaults = [r for r in records if not re.search(r" (algo|task)\.", r["command"])]
 
     def level(*combination: str) -> str:
-        gates = [r["result"]["gate"] for r in records if (r["task"], r["algo"], r["sim"]) == combination]
+        gates = [r["result"]["gate"] for r in at_defaults if (r["task"], r["algo"], r["sim"]) == combination]
         return "**Recommended**" if gates and all(gates) else "Tested"
 
     matrix = [["Task", "Algorithm", *SIMS]]
