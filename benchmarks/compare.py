@@ -16,7 +16,10 @@ ITERATIONS = 4  # of the peer; the first is warm-up
 SCHEDULE = (
     "algo.hidden=[512,256,128] algo.activation=elu algo.rollout_steps=24 algo.epochs=5 algo.minibatches=4"
 )
-UNILAB = "train --algo ppo --task {task} --sim mujoco algo.num_envs={envs} algo.max_iterations={iterations} training.no_play=true"
+UNILAB = (
+    "train --algo ppo --task {task} --sim mujoco algo.num_envs={envs} "
+    "algo.max_iterations={iterations} training.no_play=true"
+)
 SETUPS = {
     "unilab": {
         "packages": ["unilab[mujoco]==1.5.2", "rsl-rl-lib==5.0.1"],
@@ -42,7 +45,8 @@ SETUPS = {
         "envs": 4096,
         "tasks": {
             "g1_walk_flat": (
-                "train Mjlab-Velocity-Flat-Unitree-G1 --env.scene.num-envs {envs} --agent.max-iterations {iterations} --agent.logger tensorboard",
+                "train Mjlab-Velocity-Flat-Unitree-G1 --env.scene.num-envs {envs} "
+                "--agent.max-iterations {iterations} --agent.logger tensorboard",
                 "asset_zoo/robots/unitree_g1/xmls/g1.xml",
                 "{timestep:0.005,substeps:4,iterations:10,ls_iterations:20}",
             ),

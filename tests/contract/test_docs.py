@@ -56,7 +56,7 @@ def test_a_page_runs_from_top_to_bottom(page, cli, small, request):
     shutil.copytree(ROOT / "examples", "examples")
     for language, block in blocks(page):
         if language == "python":
-            exec(block, {"__name__": page.stem})
+            exec(block, {"__name__": "docs"})
             continue
         for line in block.replace("\\\n", "").splitlines():
             words = shlex.split(line, comments=True)[2:]  # after `uv run`
