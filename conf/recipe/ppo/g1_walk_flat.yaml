@@ -1,1 +1,1 @@
-cpu: {max_iterations: 1900, anneal: [1100, 1900]}
+cpu: {max_iterations: 1700, anneal: [1000, 1700]}

@@ -153,7 +153,9 @@ class Ppo(Learner):
             )
 
     def _symmetric(self, vector: Tensor) -> Tensor:
-        return (vector + vector[self._mirror[0]] * self._mirror[1]) / 2 if self._mirror else vector
+        if not self._mirror:
+            return vector
+        return (vector + vector.index_select(0, self._mirror[0]) * self._mirror[1]) / 2
 
     def _allocate(self) -> None:
         env, settings, device = self.env, self.settings, self.device

@@ -34,6 +34,10 @@ def write(quantity: Any) -> Any:
     return Input(quantity.writer, quantity.keys)
 
 
+def _columns(buffer: Tensor, index: slice | Tensor) -> Tensor:
+    return buffer[:, index] if isinstance(index, slice) else buffer.index_select(1, index)
+
+
 def _stored(name: str, buffer: str, key: str | None, locate: Locate, measurable: bool) -> Any:
     def bind(site: Binding, _: str) -> Port:
         if not measurable:
@@ -44,7 +48,7 @@ def _stored(name: str, buffer: str, key: str | None, locate: Locate, measurable:
         if buffer == "force":
             site.builder.written.setdefault(buffer, set())
         index = site.builder.index(locate(site))
-        return Port(lambda run: run.buffers[buffer][:, index(run)])
+        return Port(lambda run: _columns(run.buffers[buffer], index(run)))
 
     def writer(site: Binding, argument: str) -> Port:
         if site.when is None:
@@ -256,7 +260,7 @@ def _frame(name: str, key: str, start: int, stop: int, measurable: bool) -> Any:
         if not measurable:
             site.node.privileged.add(name)
         index = site.builder.index(_sensed(site, site.builder.frames, site.select(key, "body")))
-        return Port(lambda run: run.buffers["frames"][:, index(run), start:stop])
+        return Port(lambda run: _columns(run.buffers["frames"][..., start:stop], index(run)))
 
     return Input(bind, frozenset([key]))
 
@@ -307,7 +311,7 @@ def contact_force_w(bodies: str = "bodies") -> Any:
     def bind(site: Binding, _: str) -> Port:
         site.node.privileged.add("contact_force_w")
         index = site.builder.index(_sensed(site, site.builder.contacts, _bodies(bodies)(site)))
-        return Port(lambda run: run.buffers["contact_force"][:, index(run)])
+        return Port(lambda run: _columns(run.buffers["contact_force"], index(run)))
 
     return Input(bind, frozenset([bodies]))
 
