@@ -151,6 +151,8 @@ def _translate(spec: mujoco.MjSpec, scene: Scene) -> str:
     root = ElementTree.fromstring(spec.to_xml())
     for element in [*root.findall("keyframe"), *root.findall("size"), *root.findall("actuator")]:
         root.remove(element)
+    for compiler in root.findall("compiler"):
+        compiler.attrib.pop("inertiafromgeom", None)  # every inertia is explicit
     for option in root.findall("option"):
         kept: dict[str, str] = {
             key: option.attrib[key] for key in ("timestep", "gravity") if key in option.attrib
