@@ -68,7 +68,7 @@ def run(lane: dict[str, Any], junit: Path, arguments: list[str]) -> str:
 
     if (
         "collect" in lane
-        and (found := pytest("--collect-only", *lane["collect"], capture_output=True)).returncode
+        and (found := pytest("--collect-only", "-q", *lane["collect"], capture_output=True)).returncode
     ):
         print(found.stdout[-5000:], found.stderr[-5000:])
         return "the test tree does not import"
