@@ -12,7 +12,7 @@ from typing import Any
 
 from surefoot.cli import common
 from surefoot.config import build, compose, plugins
-from surefoot.core.errors import SurefootError
+from surefoot.core.errors import SurefootError, last_line
 from surefoot.learn.bench import measure
 from surefoot.learn.runner import Trainer
 
@@ -65,5 +65,5 @@ def _launch(arguments: list[str], environment: dict[str, str]) -> float:
     command = [sys.executable, "-P", "-m", "surefoot", *arguments]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise SurefootError(f"{arguments[0]} failed: {''.join(done.stderr.strip().splitlines()[-1:])}")
+        raise SurefootError(f"{arguments[0]} failed: {last_line(done.stderr)}")
     return time.perf_counter() - began

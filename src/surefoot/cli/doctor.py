@@ -9,6 +9,7 @@ import torch
 
 from surefoot.cli import common
 from surefoot.core import extras
+from surefoot.core.errors import last_line
 from surefoot.play import recording
 from surefoot.runs import manifest
 from surefoot.sim import registry
@@ -31,8 +32,7 @@ def _importable(module: str, extra: str) -> str:
     done = subprocess.run(
         [sys.executable, "-P", "-c", f"import {module}"], capture_output=True, text=True, check=False
     )
-    cause = "".join(done.stderr.strip().splitlines()[-1:])
-    return f"broken ({cause}): run `uv sync --reinstall`" if done.returncode else "ok"
+    return f"broken ({last_line(done.stderr)}): run `uv sync --reinstall`" if done.returncode else "ok"
 
 
 def _cuda() -> str:

@@ -26,5 +26,10 @@ def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
+def last_line(output: str) -> str:
+    """Of a failed process's output, where Python puts the cause."""
+    return "".join(output.strip().splitlines()[-1:])
+
+
 def warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import track
 
 from surefoot.core import files
-from surefoot.core.errors import SurefootError
+from surefoot.core.errors import SurefootError, last_line
 from surefoot.play import snapshot
 from surefoot.play.render import NO_GL
 from surefoot.play.snapshot import Snapshot
@@ -125,4 +125,4 @@ def _run(backend: str, folder: Path, video: Path, total: int) -> tuple[int, int,
         finally:
             watchdog.cancel()
             worker.kill()
-    return worker.returncode, frames, "".join(log.read_text(errors="replace").strip().splitlines()[-1:])
+    return worker.returncode, frames, last_line(log.read_text(errors="replace"))
