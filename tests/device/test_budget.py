@@ -56,8 +56,12 @@ def test_captured_stages_give_the_eager_result():
 
 def test_the_integer_stream_is_that_of_the_cpu():
     inputs = rng.keys("envs", range(1000)), torch.tensor(12345), rng.keys("term", range(50))
-    on_cuda = torch.compile(rng.bits, fullgraph=True)(*(tensor.cuda() for tensor in inputs))
-    assert torch.equal(on_cuda.cpu(), rng.bits(*inputs))
+
+    def bits(envs, counter, components):
+        return rng.bits(rng.rows(envs, counter), components)
+
+    on_cuda = torch.compile(bits, fullgraph=True)(*(tensor.cuda() for tensor in inputs))
+    assert torch.equal(on_cuda.cpu(), bits(*inputs))
 
 
 @pytest.mark.parametrize("algo", ["ppo", "flashsac"])

@@ -1,17 +1,17 @@
 """The command line. Nothing heavy is imported until a command runs."""
 
 import argparse
+import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 from surefoot.core import extras
 from surefoot.core.errors import SurefootError, unknown
-
-SIMS = ["auto", "mujoco", "motrix", "mjwarp"]
+from surefoot.sim.registry import ENGINES
 
 
 class Parser(argparse.ArgumentParser):
@@ -123,7 +123,7 @@ def _positive(text: str) -> int:
 _SHARED: dict[str, tuple[list[str], dict[str, Any]]] = {
     "task": (["--task"], {"metavar": "NAME|FILE.yaml", "help": "see `surefoot tasks`"}),
     "algo": (["--algo"], {"choices": ["ppo", "flashsac"]}),
-    "sim": (["--sim"], {"choices": SIMS}),
+    "sim": (["--sim"], {"choices": ["auto", *ENGINES]}),
     "terms": (
         ["--terms"],
         {"type": Path, "action": "append", "default": [], "metavar": "FILE.py", "help": "your own terms"},
@@ -138,11 +138,21 @@ _SHARED: dict[str, tuple[list[str], dict[str, Any]]] = {
 }
 
 
+def _handler(name: str) -> Callable[[argparse.Namespace], int | None]:
+    """Importing torch makes many objects that live for good; the collector is spared them."""
+    module, function = name.split(":")
+    gc.disable()
+    try:
+        return getattr(extras.load(f"surefoot.cli.{module}"), function)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = parser().parse_args(argv)
-        module, function = args.handler.split(":")
-        return getattr(extras.load(f"surefoot.cli.{module}"), function)(args) or 0
+        return _handler(args.handler)(args) or 0
     except SurefootError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -26,14 +26,19 @@ def keys(name: str, indices: Iterable[int]) -> Tensor:
     return _mix(torch.tensor(list(indices), dtype=torch.int64) * _GOLDEN + base)
 
 
-def bits(env_keys: Tensor, counter: Tensor, component_keys: Tensor) -> Tensor:
+def rows(env_keys: Tensor, counter: Tensor) -> Tensor:
+    """(envs, 1) hashes, which all draws under this counter share."""
+    return _mix(env_keys + counter * _GOLDEN)[:, None]
+
+
+def bits(rows: Tensor, component_keys: Tensor) -> Tensor:
     """(envs, components) hashes."""
-    return _mix(_mix(env_keys + counter * _GOLDEN)[:, None] ^ component_keys)
+    return _mix(rows ^ component_keys)
 
 
-def uniform(env_keys: Tensor, counter: Tensor, component_keys: Tensor) -> Tensor:
+def uniform(rows: Tensor, component_keys: Tensor) -> Tensor:
     """(envs, components) numbers strictly between 0 and 1."""
-    top = bits(env_keys, counter, component_keys) >> 41
+    top = bits(rows, component_keys) >> 41
     return top.float() * 2.0**-23 + (0.5 + 2.0**-24)
 
 
@@ -44,19 +49,20 @@ def to_normal(unit: Tensor) -> Tensor:
 class Stream:
     """A sequence of (rows, size) draws whose whole state is one counter."""
 
-    def __init__(self, name: str, rows: range, size: int, device: torch.device) -> None:
-        self._rows = keys(f"{name}/rows", rows).to(device)
+    def __init__(self, name: str, ids: range, size: int, device: torch.device) -> None:
+        self._keys = keys(f"{name}/rows", ids).to(device)
         self._components = keys(name, range(size)).to(device)
         self.counter = torch.zeros((), dtype=torch.int64, device=device)
 
     def uniform(self) -> Tensor:
-        self.counter.add_(1)
-        return uniform(self._rows, self.counter, self._components)
+        return uniform(self._next(), self._components)
 
     def normal(self) -> Tensor:
         return to_normal(self.uniform())
 
     def permutations(self) -> Tensor:
         """One random order of range(size) per row."""
-        self.counter.add_(1)
-        return bits(self._rows, self.counter, self._components).argsort()
+        return bits(self._next(), self._components).argsort()
+
+    def _next(self) -> Tensor:
+        return rows(self._keys, self.counter.add_(1))

@@ -11,7 +11,7 @@ from surefoot.config.settings import PpoSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.rng import Stream
 from surefoot.learn import mlp, ranks
-from surefoot.learn.flat import Flat, Weights
+from surefoot.learn.flat import Flat, Weights, compute_dtype
 from surefoot.learn.learner import Learner
 from surefoot.learn.normaliser import Normaliser
 from surefoot.runs.policy import Policy
@@ -163,6 +163,7 @@ class Ppo(Learner):
         self._noise = Stream(f"exploration {env.seed}", env.env_ids, actions, env.device)
         self._acting = self.flat.values.detach().to(env.device, copy=True)
         self._acting_weights = self.flat.views(self._acting)
+        self._acting_dtype = compute_dtype(settings.bf16, env.device)
         self._acting_affine = self.normalisers["actor"].affine.to(env.device, copy=True)
 
         count = math.prod(rows)
@@ -196,7 +197,9 @@ class Ppo(Learner):
 
     def _sample(self) -> None:
         obs, (scale, shift), log_std = self.env.last.obs, self._acting_affine, self._acting_weights["log_std"]
-        mean = self._network(self._acting_weights, "actor", obs["actor"] * scale + shift)
+        mean = self._network(
+            self._acting_weights, "actor", (obs["actor"] * scale + shift).to(self._acting_dtype)
+        )
         noise = self._noise.normal()
         self.env.action.copy_(mean + log_std.exp() * noise)
         self._put(mean=mean, noise=noise)

@@ -1,5 +1,8 @@
 """MuJoCo on the CPU, through `mujoco.batch`."""
 
+import ctypes
+from pathlib import Path
+
 import mujoco
 import numpy as np
 import torch
@@ -14,6 +17,7 @@ from surefoot.sim.protocol import FIELDS, Backend, Effect, Request
 from surefoot.sim.settings import SimSettings
 
 SPARSE_FROM_DOFS = 24  # measured: a dense Jacobian is faster for Go2 (18), a sparse one for G1 (35)
+MIDPHASE_ABOVE_GEOMS = 4  # on one body
 _FULL = [int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL)]
 
 
@@ -24,6 +28,12 @@ class Adapter(Backend):
         model = physics_spec(request.scene, contacts=request.contacts).compile()
         kinds = mujoco.mjtJacobian
         model.opt.jacobian = kinds.mjJAC_SPARSE if model.nv >= SPARSE_FROM_DOFS else kinds.mjJAC_DENSE
+        # Both only sort work, and cost more than they save on one robot with few shapes per body.
+        if model.ntree == 1:
+            model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
+        if model.body_geomnum.max() <= MIDPHASE_ABOVE_GEOMS:
+            model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
+        _stop_profiler()
         self._batch = Batch(model, num_envs, threads)
         self._batch.bind("sensordata")
         self._model_fields = ModelFields(
@@ -82,3 +92,12 @@ class Adapter(Backend):
         twin.qpos[envs], twin.qvel[envs] = self.qpos.numpy()[envs], self.qvel.numpy()[envs]
         twin.forward(None if isinstance(envs, slice) else envs, mujoco.mjtStage.mjSTAGE_VEL)
         self.frames.numpy()[envs] = twin.sensordata.reshape(self.frames.shape)[envs]
+
+
+def _stop_profiler() -> None:
+    """The bindings install a clock for `MjData.timer`, which takes a tenth of Go2's step.
+
+    `set_mjcb_time(None)` only puts it back, so this restores the C library's default, no clock.
+    """
+    library = ctypes.CDLL(str(next(Path(mujoco.__file__).parent.glob("*mujoco.*"))))
+    ctypes.c_void_p.in_dll(library, "mjcb_time").value = None

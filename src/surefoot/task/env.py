@@ -54,6 +54,7 @@ class Env:
         self.guard = Guard(backend, ["the action", "the physics", *rewards, *columns])
         self._scorer = Scorer(plan, self.guard, self.counted, self._any)
         self._started = False
+        self._drawn: dict[str, Tensor] = {}
         self._startup(seed)
         stages = self._act, self._update, self._reset_done, self._observe
         self._stages = [self.execution.stage(stage, self._mutable) for stage in stages]
@@ -65,6 +66,7 @@ class Env:
             self._startup(seed)
         self.buffers["counter"].add_(int(self._started))
         self._started = True
+        self._drawn.clear()
         self.buffers["done"].fill_(True)
         self._reset_done()
         self.backend.refresh(self.buffers["done"])
@@ -93,6 +95,7 @@ class Env:
     def advance(self) -> None:
         """`step` without copies: reads `self.action` and overwrites `self.last`."""
         act, update, reset_done, observe = self._stages
+        self._drawn.clear()
         with self.execution.acting():
             act()
             self.stopwatch.lap("apply_action")
@@ -110,7 +113,7 @@ class Env:
     def stagger(self) -> None:
         """Shorten the current episodes at random, so that time-outs do not all fall together."""
         keys = rng.keys("stagger", [0]).to(self.device)
-        unit = rng.uniform(self.buffers["env_keys"], self.buffers["counter"], keys)[:, 0]
+        unit = rng.uniform(rng.rows(self.buffers["env_keys"], self.buffers["counter"]), keys)[:, 0]
         self.buffers["time_limit"].copy_((unit * self.plan.episode_steps).ceil())
 
     def freeze_curricula(self) -> None:
@@ -192,14 +195,17 @@ class Env:
         """Eager code skips work that no env needs. Traced code cannot look, so it does it all."""
         return self.execution.traced or bool(mask.any())
 
+    def _draws(self) -> dict[str, Tensor]:
+        """Eager stages share a step's draws. A traced stage keeps nothing outside the buffers."""
+        return {} if self.execution.traced else self._drawn
+
     def _act(self) -> None:
         self.buffers["counter"].add_(1)
         self.plan.actions.apply(Pass(self.buffers, {}), self.action)
         self.guard.record()
 
     def _update(self) -> None:
-        buffers, done = self.buffers, self.buffers["done"]
-        draws: dict[str, Tensor] = {}
+        buffers, done, draws = self.buffers, self.buffers["done"], self._draws()
         buffers["episode_step"].add_(1)
         self.backend.poll()
         run = Pass(buffers, draws, _ADVANCING)
@@ -237,7 +243,7 @@ class Env:
         mask = self.buffers["done"]
         if not self._any(mask):
             return
-        run = Pass(self.buffers, {}, mask=mask)
+        run = Pass(self.buffers, self._draws(), mask=mask)
         for name, value in (self._initial | self._baseline).items():
             run.store(self.buffers[name], value)
         for node in self._events["reset"]:
@@ -248,13 +254,13 @@ class Env:
 
     def _observe(self) -> None:
         buffers, last, done, tainted = self.buffers, self.last, self.buffers["done"], self.buffers["tainted"]
-        draws: dict[str, Tensor] = {}
-        if self._any(done):
+        draws, restarted = self._draws(), self._any(done)
+        if restarted:
             Pass(buffers, draws, ("command",), done).outputs(self._commands)
         values = self.plan.observations.compute(Pass(buffers, draws), remember=True)
         for obs, final, value in zip(last.obs.values(), last.final_obs.values(), values, strict=True):
             obs.copy_(value)
-            final.copy_(torch.where(done[:, None], final, value))
+            final.copy_(torch.where(done[:, None], final, value) if restarted else value)
         # If a term made a NaN, hide it now; the next step resets that env.
         both = last.obs["critic"] + last.final_obs["critic"]
         tainted.copy_(broken(both))

@@ -98,7 +98,8 @@ class Pass:
 
     def uniform(self, block: str, start: int, size: int) -> Tensor:
         """Columns of a block of draws; the block is hashed in one go, once per step."""
+        if not self.draws:
+            self.draws["rows"] = rng.rows(self.buffers["env_keys"], self.buffers["counter"])
         if block not in self.draws:
-            keys, counter = self.buffers["env_keys"], self.buffers["counter"]
-            self.draws[block] = rng.uniform(keys, counter, self.buffers[f"keys.{block}"])
+            self.draws[block] = rng.uniform(self.draws["rows"], self.buffers[f"keys.{block}"])
         return self.draws[block][:, start : start + size]

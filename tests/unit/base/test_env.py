@@ -84,8 +84,8 @@ def test_the_hash_is_splitmix64_and_its_draws_are_uniform_and_uncorrelated():
     expected = reference(
         reference((int(envs[5]) + 7 * 0x9E3779B97F4A7C15) % 2**64) ^ int(components[2]) % 2**64
     )
-    assert int(rng.bits(envs, torch.tensor(7), components)[5, 2]) % 2**64 == expected
-    unit = torch.cat([rng.uniform(envs, torch.tensor(step), components) for step in range(3)], 1)
+    assert int(rng.bits(rng.rows(envs, torch.tensor(7)), components)[5, 2]) % 2**64 == expected
+    unit = torch.cat([rng.uniform(rng.rows(envs, torch.tensor(step)), components) for step in range(3)], 1)
     assert unit.min() > 0 and unit.max() < 1
     assert (unit.histc(10, 0, 1) / unit.numel() - 0.1).abs().max() < 0.006
     assert (unit.T.corrcoef() - torch.eye(24)).abs().max() < 0.09
