@@ -9,7 +9,7 @@ from typing import Any
 from surefoot.config import overrides
 from surefoot.config.overrides import Overrides
 from surefoot.core import files
-from surefoot.core.errors import SurefootError, warn
+from surefoot.core.errors import SurefootError
 
 
 def changes(args: Namespace) -> list[Overrides]:
@@ -24,12 +24,6 @@ def changes(args: Namespace) -> list[Overrides]:
 def write_json(path: Path | None, result: dict[str, Any]) -> None:
     if path:
         files.write_bytes(path, (json.dumps(result, indent=2) + "\n").encode())
-
-
-def compare_terms(recorded: dict[str, str], given: dict[str, str]) -> None:
-    for name in recorded.keys() & given.keys():
-        if recorded[name] != given[name]:
-            warn(f"{name} has changed since this run was trained")
 
 
 def print_rows(rows: Sequence[tuple[str, ...]]) -> None:

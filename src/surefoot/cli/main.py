@@ -72,7 +72,6 @@ def parser() -> Parser:
 
     sub = command("demo", "play:demo", "show a policy that comes with Surefoot", "sim mode video port")
     sub.add_argument("robot", nargs="?", choices=["g1", "go2"], default="g1")
-    sub.set_defaults(render_mode="interactive")
 
     command("check", "inspect:check", "compile a task without training", "task algo sim terms json overrides")
     sub = command(
@@ -129,8 +128,8 @@ _SHARED: dict[str, tuple[list[str], dict[str, Any]]] = {
         {"type": Path, "action": "append", "default": [], "metavar": "FILE.py", "help": "your own terms"},
     ),
     "json": (["--json"], {"type": Path, "metavar": "FILE", "help": "also write the result here"}),
-    "mode": (["--render-mode"], {"choices": ["none", "record", "interactive"], "default": "none"}),
-    "video": (["--video"], {"type": Path, "metavar": "FILE.mp4", "help": "where to record"}),
+    "mode": (["--render-mode"], {"choices": ["none", "record", "interactive"]}),
+    "video": (["--video"], {"type": Path, "metavar": "FILE.mp4", "help": "record, into this file"}),
     "port": (["--port"], {"type": int, "default": 8080, "help": "the viewer's, on 127.0.0.1"}),
     "file": (["file"], {"metavar": "IN", "help": "a .csv or .npz clip, or `steps`, the built-in one"}),
     "fps": (["--fps"], {"type": _above_zero, "help": "the frame rate of a CSV"}),

@@ -7,7 +7,7 @@ from typing import Any
 from surefoot.cli import common
 from surefoot.config import plugins
 from surefoot.core import extras
-from surefoot.core.errors import warn
+from surefoot.core.errors import SurefootError, warn
 from surefoot.play import evaluate as evaluation
 from surefoot.play import subject as subjects
 from surefoot.play.subject import Subject
@@ -23,7 +23,7 @@ def evaluate(args: Namespace) -> None:
         return _show(subjects.from_file(args.policy, changes), args, Path(args.policy.stem + ".mp4"))
     path = find_checkpoint(args.run)
     saved = Checkpoint.load(path)
-    common.compare_terms(saved.terms, terms)
+    plugins.compare_terms(saved.terms, terms)
     folder = path.parents[1] if path.parent.name == "checkpoints" else Path()
     return _show(subjects.from_run(saved, changes), args, folder / f"{path.stem}.mp4")
 
@@ -31,14 +31,14 @@ def evaluate(args: Namespace) -> None:
 def demo(args: Namespace) -> None:
     subject = subjects.from_run(Checkpoint.load(DEMOS / f"{args.robot}.safetensors"), common.changes(args)[0])
     args.json, args.num_envs = None, evaluation.GATE_ENVS
-    _show(subject, args, Path(f"{args.robot}_demo.mp4"))
+    _show(subject, args, Path(f"{args.robot}_demo.mp4"), "interactive")
 
 
 def export(args: Namespace) -> None:
     plugins.load_terms(args.terms)
     path = find_checkpoint(args.run)
     saved = Checkpoint.load(path)
-    plan = subjects.from_run(saved, {}).plan({})
+    plan = subjects.from_run(saved, {}).plain
     for term, quantities in plan.privileged.items():
         warn(f"the actor's input {term} reads {', '.join(quantities)}, which a robot does not measure")
     for written in extras.load("surefoot.play.export").export(
@@ -47,10 +47,15 @@ def export(args: Namespace) -> None:
         print(f"Wrote {written}")
 
 
-def _show(subject: Subject, args: Namespace, video: Path) -> None:
-    if args.render_mode == "interactive":
+def _show(subject: Subject, args: Namespace, video: Path, default: str = "none") -> None:
+    mode = args.render_mode or ("record" if args.video else default)
+    if args.video and mode != "record":
+        raise SurefootError(f"--video records, so it does not go with --render-mode {mode}")
+    if mode == "interactive":
+        if args.json:
+            raise SurefootError("the viewer measures nothing, so it does not go with --json")
         return extras.load("surefoot.play.viewer", "render").watch_policy(subject, args.port)
-    recording = extras.load("surefoot.play.recording").Recording() if args.render_mode == "record" else None
+    recording = extras.load("surefoot.play.recording").Recording() if mode == "record" else None
     result = evaluation.evaluate(subject, args.num_envs, recording and recording.watch)
     _print_measures(subject, result)
     common.write_json(args.json, result)

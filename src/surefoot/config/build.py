@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-import torch
-
 from surefoot.config import compose, documents, plugins
 from surefoot.config.settings import Config
-from surefoot.core import extras
+from surefoot.core import extras, graphs
 from surefoot.scene.description import Source
 from surefoot.sim import registry
 from surefoot.sim.settings import SimSettings
@@ -44,7 +42,7 @@ def env(
 ) -> Env:
     adapter = registry.backend(sim.name)
     plan.check_backend(adapter, sim.name)
-    device = torch.empty(0, device=registry.hardware(sim.name)).device
+    device = graphs.resolve(registry.hardware(sim.name))
     return Env(plan, adapter(plan.request, num_envs, sim, device), seed, first_env, debug)
 
 
@@ -75,6 +73,7 @@ def make(
 ) -> Env:
     """An env for a task's name, YAML file or spec. `overrides` are as on the command line."""
     chosen = task if isinstance(task, TaskSpec) else str(task)
+    # Nothing learns here, so PPO's minibatches must not set a smallest env count.
     changes = {"task": chosen, "sim": sim, "seed": seed, "algo.num_envs": num_envs, "algo.minibatches": 1}
     config = compose.compose({**changes, **(overrides or {})})
     compiled = plan(config.task, debug=config.debug)

@@ -11,7 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from surefoot.core import files
-from surefoot.core.errors import SurefootError, first_line
+from surefoot.core.errors import SurefootError, first_line, warn
 
 
 @functools.cache
@@ -32,6 +32,12 @@ def load_terms(paths: Iterable[Path]) -> dict[str, str]:
     """Run these files, and return the SHA-256 of each by name."""
     load_library()
     return {path.name: _run(path) for path in paths}
+
+
+def compare_terms(recorded: dict[str, str], given: dict[str, str]) -> None:
+    for name in recorded.keys() & given.keys():
+        if recorded[name] != given[name]:
+            warn(f"{name} has changed since this run was trained")
 
 
 def _run(path: Path) -> str:

@@ -77,12 +77,17 @@ class RunSettings(Settings):
     mps: bool = False  # require CUDA MPS
 
 
-class Config(Settings):
+class EnvSettings(Settings):
+    """All that an env depends on, besides its size."""
+
     seed: Annotated[int, Field(ge=0, lt=2**62)] = 0
-    debug: bool = False
     task: TaskSpec
-    algo: PpoSettings | FlashSacSettings
     sim: SimSettings
+
+
+class Config(EnvSettings):
+    debug: bool = False
+    algo: PpoSettings | FlashSacSettings
     run: RunSettings = RunSettings()
 
     @field_validator("algo", mode="before")

@@ -24,7 +24,10 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            partial.touch()
+            mode = partial.stat().st_mode  # the umask's; safetensors would leave a private file
             yield partial
+            partial.chmod(mode)
             with partial.open("r+b") as file:
                 os.fsync(file.fileno())
             partial.replace(path)

@@ -75,6 +75,11 @@ def warm_up(function: Callable[[], None], state: Callable[[], Iterable[Tensor]])
             tensor.copy_(value)
 
 
+def resolve(device: torch.device | str) -> torch.device:
+    """With its index, as tensors report it: "cuda" and "cuda:0" do not compare equal."""
+    return torch.empty(0, device=device).device
+
+
 def side_stream() -> torch.cuda.Stream:
     """Make a stream that can be captured the current one; the default stream cannot be."""
     if torch.cuda.current_stream() == torch.cuda.default_stream():

@@ -9,7 +9,7 @@ from torch import Tensor
 from surefoot.config.settings import AlgoSettings
 from surefoot.core import machine
 from surefoot.core.errors import SurefootError
-from surefoot.core.graphs import Execution
+from surefoot.core.graphs import Execution, resolve
 from surefoot.learn.flat import compute_dtype
 from surefoot.runs.policy import Policy
 from surefoot.task.env import Env
@@ -31,9 +31,7 @@ class Learner(ABC):
         if settings.device == "cuda" and not torch.cuda.is_available():
             raise SurefootError("algo.device=cuda, but torch finds no CUDA device")
         self.env, self.settings = env, settings
-        self.device = torch.empty(
-            0, device=automatic if settings.device == "auto" else settings.device
-        ).device
+        self.device = resolve(automatic if settings.device == "auto" else settings.device)
         apart = self.device != env.device
         self.execution = Execution(self.device, self.device.type == "cuda") if apart else env.execution
         self.policy_lag = int(apart if settings.overlap == "auto" else settings.overlap)

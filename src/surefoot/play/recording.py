@@ -52,7 +52,7 @@ class Recording:
         recording = cls()
         recording.task, recording.source = task, source
         recording.snapshots = [
-            Snapshot(pose, caption=f"clip frame {frame}") for frame, pose in enumerate(qpos)
+            Snapshot(pose, caption=snapshot.clip_caption(frame)) for frame, pose in enumerate(qpos)
         ]
         return recording
 

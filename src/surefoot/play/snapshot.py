@@ -14,6 +14,10 @@ class Snapshot:
     caption: str = ""
 
 
+def clip_caption(frame: int) -> str:
+    return f"clip frame {frame}"
+
+
 def take(env: Env) -> Snapshot:
     buffers, tables, ghost = env.buffers, env.plan.scene.source.tables, None
     given = [node for node in env.plan.section("commands") if node.stateful]
@@ -31,7 +35,7 @@ def take(env: Env) -> Snapshot:
                 tables["motion.joint_pos"][frame],
             ]
         )
-        captions.append(f"clip frame {frame}")
+        captions.append(clip_caption(frame))
     return Snapshot(buffers["qpos"][0].cpu().numpy().copy(), ghost, "    ".join(captions))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from surefoot.config import build, compose, documents, overrides
 from surefoot.config.overrides import Overrides
+from surefoot.config.settings import EnvSettings
 from surefoot.core.errors import SurefootError, warn
 from surefoot.runs.checkpoint import Checkpoint
 from surefoot.runs.foreign import Foreign, load_foreign
@@ -31,6 +33,11 @@ class Subject:
     sim: SimSettings
     seed: int
     policy: Checkpoint | Foreign
+
+    @cached_property
+    def plain(self) -> Plan:
+        """The task without a trial's changes."""
+        return self.plan({})
 
     def plan(self, changes: Mapping[str, Any], metrics: Mapping[str, Entry] | None = None) -> Plan:
         return build.plan(build.for_evaluation(self.task, changes, metrics or {}), self.source)
@@ -59,7 +66,7 @@ def from_run(saved: Checkpoint, changes: Overrides) -> Subject:
     stored = TaskSpec.parse(saved.config["task"], "task")
     same_scene = all(getattr(task, key) == getattr(stored, key) for key in SceneSpec.model_fields)
     subject = Subject(task, saved.source if same_scene else build.source(task), sim, seed, saved)
-    abi.require_same(saved.abi, subject.plan({}).abi)
+    abi.require_same(saved.abi, subject.plain.abi)
     return subject
 
 
@@ -78,7 +85,7 @@ def from_file(path: Path, changes: Overrides) -> Subject:
         changes["task.motion"] = str(path)
     task, sim, seed = _settings(config, changes)
     subject = Subject(task, build.source(task), sim, seed, policy)
-    if warning := policy.check(subject.plan({})):
+    if warning := policy.check(subject.plain):
         warn(warning)
     return subject
 
@@ -87,7 +94,5 @@ def _settings(config: dict[str, Any], changes: Overrides) -> tuple[TaskSpec, Sim
     for key in changes:
         if key.partition(".")[0] not in config:
             raise SurefootError(f"{key} has no effect here; only task.*, sim.* and seed can be changed")
-    config = overrides.apply(config, changes)
-    if not isinstance(config["seed"], int):
-        raise SurefootError(f"seed must be a whole number, not {config['seed']!r}")
-    return TaskSpec.parse(config["task"], "task"), SimSettings.parse(config["sim"], "sim"), config["seed"]
+    settings = EnvSettings.parse(overrides.apply(config, changes))
+    return settings.task, settings.sim, settings.seed

@@ -57,7 +57,7 @@ def watch_clip(task: TaskSpec, source: Source, qpos: np.ndarray, port: int) -> N
     for _ in _ticks(task.physics.control_dt):
         if not paused.value:
             frame.value = (int(frame.value) + 1) % len(qpos)
-        stage.show(Snapshot(qpos[int(frame.value)], caption=f"clip frame {frame.value}"))
+        stage.show(Snapshot(qpos[int(frame.value)], caption=snapshot.clip_caption(int(frame.value))))
 
 
 def _command_sliders(env: Env, gui: Any) -> dict[str, Any]:

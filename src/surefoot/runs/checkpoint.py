@@ -27,7 +27,7 @@ class Checkpoint:
     source: Source
     policy: Policy
     state: dict[str, Tensor] = field(default_factory=dict)  # the learner's and the env's
-    progress: dict[str, Any] = field(default_factory=dict)  # iteration, env_steps, elapsed_s, ranks
+    progress: dict[str, Any] = field(default_factory=dict)  # iteration, elapsed_s, ranks
     terms: dict[str, str] = field(default_factory=dict)  # --terms file -> SHA-256
 
     def save(self, path: Path) -> None:

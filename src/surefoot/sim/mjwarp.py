@@ -34,7 +34,6 @@ class Graph:
             work()
         self._graph = capture.graph
         self._seen = [(vars(owner), dict(vars(owner))) for owner in owners]
-        self.launches = 0
 
     def __call__(self) -> None:
         for now, then in self._seen:
@@ -42,7 +41,6 @@ class Graph:
                 name = next(name for name in then if now[name] is not then[name])
                 raise StaleGraphError(f"{name} was replaced after capture; call recapture()")
         wp.capture_launch(self._graph)
-        self.launches += 1
 
 
 class Adapter(Backend):

@@ -70,6 +70,12 @@ def test_a_bad_checkpoint_is_named_as_such(saved, damage, message):
         Checkpoint.load(saved)
 
 
+def test_a_checkpoint_is_as_readable_as_any_new_file(saved):
+    plain = saved.with_name("plain")
+    plain.touch()
+    assert saved.stat().st_mode == plain.stat().st_mode
+
+
 def test_a_full_disk_keeps_the_last_good_checkpoint(monkeypatch, saved):
     def fill(tensors, path, metadata):
         path.write_bytes(b"half")

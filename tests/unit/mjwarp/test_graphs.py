@@ -34,14 +34,14 @@ def eagerly(engine):
 def test_a_swapped_array_is_refused_before_replay_and_recapture_gives_the_eager_result(engine, owner, name):
     import warp
 
-    before, graph = outcome(engine, engine.step), engine.graphs["step"]
+    before = outcome(engine, engine.step)
     clone = warp.clone(getattr(getattr(engine, owner), name))
     warp.to_torch(clone).fill_(0.05)
     setattr(getattr(engine, owner), name, clone)
-    launches = graph.launches
+    start = engine.qpos.clone()
     with pytest.raises(StaleGraphError, match=name):
         engine.step()
-    assert graph.launches == launches
+    assert torch.equal(engine.qpos, start)
     engine.recapture()
     assert (warp.to_torch(getattr(getattr(engine, owner), name)) == 0.05).all()
     after = outcome(engine, engine.step)

@@ -29,7 +29,6 @@ def record(cli, demos, brief, monkeypatch):
         "--run",
         demos / "go2.safetensors",
         *brief,
-        "--render-mode=record",
         "--video=it's a $video.mp4",
     )
 
@@ -85,6 +84,12 @@ def test_linux_never_tries_glfw(monkeypatch, platform, backends):
     monkeypatch.delenv("MUJOCO_GL", raising=False)
     monkeypatch.setattr(sys, "platform", platform)
     assert recording.gl_backends() == backends
+
+
+def test_a_flag_that_the_mode_would_ignore_is_refused(refused, demos):
+    assert "--video records" in refused("demo", "--render-mode=interactive", "--video=v.mp4")
+    run = f"--run={demos / 'go2.safetensors'}"
+    assert "--json" in refused("eval", run, "--render-mode=interactive", "--json=gate.json")
 
 
 def test_the_wall_flip_video_has_the_wall_and_the_ghost(cli, tiny, data):
