@@ -1,5 +1,6 @@
 """The training loop that both algorithms share: timing, metrics, checkpoints and stopping."""
 
+import math
 import signal
 import time
 from collections.abc import Iterator
@@ -22,6 +23,9 @@ from surefoot.runs.folder import RunFolder
 from surefoot.task.env import PHASES
 from surefoot.task.plan import Plan
 
+# Envs that start together keep step, and a short rollout would see one part of a gait. So first
+# episodes end within this long; then the second ones are shortened, to spread the time-outs.
+SPREAD_SECONDS = 1.0
 TIMED_EVERY = 10  # iterations between timings on CUDA
 BROKEN_SHARE, BROKEN_ITERATIONS = 0.01, 5  # this share of steps, this many times in a row, stops a run
 
@@ -40,7 +44,8 @@ class Trainer:
         self.iteration, self.elapsed = 0, 0.0
         self._broken_streak, self._dumped = 0, False
         self.env.reset()
-        self.env.stagger()
+        self._spread_iterations = math.ceil(SPREAD_SECONDS / plan.dt / algo.rollout_steps)
+        self.env.stagger(self._spread_iterations * algo.rollout_steps)
 
     @property
     def steps_per_iteration(self) -> int:
@@ -48,6 +53,8 @@ class Trainer:
 
     def iterate(self) -> sinks.Row:
         env, began = self.env, time.perf_counter()
+        if self.iteration == self._spread_iterations:
+            env.stagger()
         if not env.execution.captured or self.iteration % TIMED_EVERY == 1:
             env.stopwatch.start()
         statistics = self.learner.iterate()

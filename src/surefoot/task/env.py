@@ -110,11 +110,12 @@ class Env:
             observe()
             self.stopwatch.lap("update_state")
 
-    def stagger(self) -> None:
-        """Shorten the current episodes at random, so that time-outs do not all fall together."""
+    def stagger(self, within: int | None = None) -> None:
+        """End the current episodes at random, `within` so many steps of their starts at the latest."""
+        longest = min(within or self.plan.episode_steps, self.plan.episode_steps)
         keys = rng.keys("stagger", [0]).to(self.device)
         unit = rng.uniform(rng.rows(self.buffers["env_keys"], self.buffers["counter"]), keys)[:, 0]
-        self.buffers["time_limit"].copy_((unit * self.plan.episode_steps).ceil())
+        self.buffers["time_limit"].copy_((unit * longest).ceil())
 
     def freeze_curricula(self) -> None:
         """For evaluation. Call it before the first step."""
