@@ -18,7 +18,8 @@ from surefoot.sim import registry
 PEERS = Path(__file__).resolve().parents[1] / ".peers"
 ITERATIONS = 4  # of the peer; the first is warm-up
 SCHEDULE = (
-    "algo.hidden=[512,256,128] algo.activation=elu algo.rollout_steps=24 algo.epochs=5 algo.minibatches=4"
+    "algo.hidden=[512,256,128] algo.activation=elu algo.rollout_steps=24 algo.epochs=5 algo.minibatches=4 "
+    "algo.muon=false"
 )
 # Plain mj_step on one model, in each interpreter: the part of a gain that is the engine's version.
 ENGINE = """

@@ -8,6 +8,7 @@ initial_std: 0.5
 learning_rate: 0.001
 target_kl: 0.025
 max_grad_norm: 1.0
+muon: true
 activation: silu
 hidden: [256, 128]
 cpu: {num_envs: 256, max_iterations: 500, epochs: 5, minibatches: 4}

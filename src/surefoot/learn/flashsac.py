@@ -254,7 +254,7 @@ class FlashSac(Learner):
     def _descend(self, flat: Flat, gradient: Tensor, projections: list[Callable[[Weights], None]]) -> None:
         progress = (self.flats["critic"].steps / self.settings.decay_updates).clamp(max=1)
         flat.learning_rate.copy_(self.settings.learning_rate * (0.75 + 0.25 * (progress * math.pi).cos()))
-        flat.step(gradient)
+        flat.move(flat.adam(gradient))
         weights = flat.views(flat.values.detach())
         for projection in projections:
             projection(weights)

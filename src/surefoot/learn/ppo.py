@@ -132,6 +132,7 @@ class Ppo(Learner):
                 name, [env.obs_sizes[name], *settings.hidden, outputs[name]], gain, generator
             )
         self.flat = Flat(weights, settings.learning_rate, self.device)
+        self._hidden = [f"{name}.{layer}.weight" for name in outputs for layer in range(self._depth)]
         self._critic_start = sum(w.numel() for name, w in weights.items() if not name.startswith("critic"))
         if symmetry := env.plan.symmetry:
             own = self.flat.views(torch.arange(1, len(self.flat.values) + 1))
@@ -270,9 +271,11 @@ class Ppo(Learner):
         rate.copy_((rate * torch.where(kl > 1.6, 1 / 1.5, torch.where(kl < 0.6, 1.2, 1.0))).clamp(1e-5, 1e-2))
         gradient = self._symmetric(self._gradient[: -len(REPORTED)])
         parts = gradient[: self._critic_start], gradient[self._critic_start :]
-        self.flat.step(
-            torch.cat([g * (settings.max_grad_norm / (g.norm() + 1e-6)).clamp(max=1) for g in parts])
-        )
+        gradient = torch.cat([g * (settings.max_grad_norm / (g.norm() + 1e-6)).clamp(max=1) for g in parts])
+        if settings.muon:  # its rounding differs between the sides
+            self.flat.move(self._symmetric(self.flat.muon(gradient, self._hidden, self.dtype)))
+        else:
+            self.flat.move(self.flat.adam(gradient))
         self._minibatch.copy_((self._minibatch + 1) % settings.minibatches)
 
     def _absorb(self) -> None:

@@ -7,6 +7,7 @@ import toy
 from surefoot import SurefootError, q, reward, termination
 from surefoot.core.stopwatch import HostClock, Stopwatch
 from surefoot.learn import flashsac
+from surefoot.learn.flat import orthogonalised
 from surefoot.learn.ppo import advantages
 from surefoot.learn.replay import Replay
 from surefoot.task.env import PHASES
@@ -110,6 +111,17 @@ def test_values_converge_on_a_known_mdp(monkeypatch, algo, ends, value):
     assert float(found.detach().mean()) == pytest.approx(value, rel=0.1)
 
 
+@pytest.mark.parametrize("shape", [(24, 60), (60, 24)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape, dtype):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, 1, shape[1])
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    found = left.T @ orthogonalised(matrix, dtype) @ right.T
+    assert ((found.diag() > 0.6) & (found.diag() < 1.25)).all()
+    assert (found - found.diag().diag()).abs().max() < 0.05
+    assert not orthogonalised(0 * matrix, dtype).any()
+
+
 def test_projection_keeps_mass_and_mean():
     generator = torch.Generator().manual_seed(0)
     odds, atoms = (
@@ -152,8 +164,9 @@ def test_overlapped_acting_weights_trail_by_exactly_one_update(monkeypatch):
         )
 
 
-def test_a_symmetric_policy_stays_symmetric_through_training(monkeypatch):
-    trainer = toy.trainer(monkeypatch, toy.walking(), algo__hidden=[15, 8])
+@pytest.mark.parametrize("muon", [False, True])
+def test_a_symmetric_policy_stays_symmetric_through_training(monkeypatch, muon):
+    trainer = toy.trainer(monkeypatch, toy.walking(), algo__hidden=[15, 8], algo__muon=muon, algo__bf16=True)
     for _ in range(5):
         trainer.iterate()
     policy, mirrors = trainer.learner.policy(), trainer.env.plan.symmetry
@@ -164,6 +177,15 @@ def test_a_symmetric_policy_stays_symmetric_through_training(monkeypatch):
     obs = torch.randn(20, trainer.env.obs_sizes["actor"], generator=torch.Generator().manual_seed(0))
     assert policy(obs).abs().mean() > 0.01
     assert torch.allclose(policy(mirror(obs, "actor")), mirror(policy(obs), "action"), atol=1e-4)
+
+
+def test_envs_start_out_of_step_and_time_out_apart(monkeypatch):
+    trainer = toy.trainer(monkeypatch, {"episode_seconds": 20}, algo__num_envs=64)
+    while trainer.iteration * trainer.config.algo.rollout_steps < 60:
+        trainer.iterate()
+    buffers = trainer.env.buffers
+    assert len((buffers["episode_step"] % 25).unique()) > 15
+    assert (buffers["time_limit"] - buffers["episode_step"]).float().std() > 200
 
 
 def test_flashsac_keeps_its_weights_on_their_spheres(monkeypatch):
