@@ -1,4 +1,4 @@
-"""Throughput and memory over env counts: `python benchmarks/sweep.py SIM ALGO TASK,TASK ENVS,ENVS`."""
+"""Throughput and memory: `python benchmarks/sweep.py SIM ALGO TASK,TASK ENVS,ENVS [key=value]`."""
 
 import json
 import subprocess
@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sim, algo, tasks, counts = sys.argv[1:]
+sim, algo, tasks, counts, *overrides = sys.argv[1:]
 KEYS = ("physics_steps_per_s", "env_steps_per_s", "train_steps_per_s")
 for task in tasks.split(","):
     for envs in counts.split(","):
@@ -18,6 +18,7 @@ for task in tasks.split(","):
                 f"--task={task}",
                 f"algo.num_envs={envs}",
                 "--seconds=1.5",
+                *overrides,
             ]
             subprocess.run(
                 [sys.executable, "-m", "surefoot", *words, f"--json={folder}/bench.json"],

@@ -8,5 +8,5 @@ hidden: [256, 128]
 epochs: 4
 minibatches: 3
 rollout_steps: 12
-cpu: {max_iterations: 2100, anneal: [1200, 2100]}
-cuda: {max_iterations: 1000, anneal: [700, 1000]}
+cpu: {num_envs: 512, max_iterations: 900, anneal: [500, 900]}
+cuda: {max_iterations: 700, anneal: [400, 700]}

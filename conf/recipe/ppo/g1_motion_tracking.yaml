@@ -7,5 +7,5 @@ target_kl: 0.05
 epochs: 4
 minibatches: 3
 rollout_steps: 12
-cpu: {hidden: [256, 128], max_iterations: 1200, anneal: [850, 1200]}
+cpu: {num_envs: 512, hidden: [256, 128], max_iterations: 500, anneal: [350, 500]}
 cuda: {hidden: [512, 256, 128], max_iterations: 3000, anneal: [2400, 3000]}

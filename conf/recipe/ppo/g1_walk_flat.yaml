@@ -1,1 +1,2 @@
-cpu: {max_iterations: 1700, anneal: [1000, 1700]}
+cpu: {max_iterations: 720, anneal: [400, 720]}
+cuda: {max_iterations: 400, anneal: [240, 400]}

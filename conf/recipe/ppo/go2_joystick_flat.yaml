@@ -1,1 +1,2 @@
-cpu: {max_iterations: 240, anneal: [170, 240]}
+max_iterations: 100
+anneal: [70, 100]

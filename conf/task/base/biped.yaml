@@ -3,7 +3,7 @@ commands:
   gait: {period: 0.56}
 rewards:
   track_lin_vel: {weight: 8, std: 0.45}
-  track_yaw_rate: {weight: 5, std: 0.55}
+  track_yaw_rate: {weight: 6, std: 0.55}
   # These four make it step. With the feet's height alone, it learns to stand and stays there.
   legs_swing: {weight: 3, lift: 0.06, std: 0.04}
   swing_load: {weight: -3}
@@ -22,7 +22,7 @@ terminations:
   tilted: {radians: 0.8}
 # Once it steps, following the command matters more than the shape of a step.
 curricula:
-  fade_legs: {term: ramp, target: rewards.legs_swing.weight, steps: [4000, 7000], start: 4, end: 0.5}
-  fade_feet: {term: ramp, target: rewards.feet_swing.weight, steps: [4000, 7000], start: 4, end: 2}
+  fade_legs: {term: ramp, target: rewards.legs_swing.weight, steps: [1400, 2500], start: 4, end: 0.5}
+  fade_feet: {term: ramp, target: rewards.feet_swing.weight, steps: [1400, 2500], start: 4, end: 2}
 events:
   push: {every: [5, 10]}

@@ -1,5 +1,7 @@
 """Throughput, in control steps per second."""
 
+import itertools
+import math
 import time
 from collections.abc import Callable
 
@@ -8,28 +10,29 @@ import torch
 from surefoot.core import machine
 from surefoot.learn.runner import Trainer
 
-WARM_UP = 2  # iterations; they load kernels and capture graphs
-
 
 def measure(trainer: Trainer, seconds: float) -> dict[str, float]:
     """Physics alone is timed within env steps, so both see the same states, contacts and resets."""
     env, algo = trainer.env, trainer.config.algo
-    for _ in range(WARM_UP + getattr(algo, "warmup_steps", 0) // algo.rollout_steps):
+    # Up to the first update; where there are graphs, the iteration after their capture too.
+    first_update = math.ceil(getattr(algo, "warmup_steps", 1) / algo.rollout_steps)
+    for _ in range(first_update + trainer.learner.execution.traced):
         trainer.iterate()
     iterations, elapsed = _repeat(trainer.iterate, seconds, env.device)
     noise = 0.5 * torch.randn(16, *env.action.shape, generator=torch.Generator().manual_seed(0)).to(
         env.device
     )
 
-    def rollout() -> None:
-        for action in noise:
-            env.action.copy_(action)
-            env.advance()
+    actions = itertools.cycle(noise)
+
+    def step() -> None:
+        env.action.copy_(next(actions))
+        env.advance()
 
     torch.set_num_threads(1)
     env.stopwatch.start()
-    rollouts, stepping = _repeat(rollout, seconds, env.device)
-    steps = rollouts * len(noise) * env.num_envs
+    count, stepping = _repeat(step, seconds, env.device)
+    steps = count * env.num_envs
     result = {
         "physics_steps_per_s": steps / env.stopwatch.stop()["backend_step"],
         "env_steps_per_s": steps / stepping,
@@ -42,13 +45,16 @@ def measure(trainer: Trainer, seconds: float) -> dict[str, float]:
 
 
 def _repeat(work: Callable[[], object], seconds: float, device: torch.device) -> tuple[int, float]:
+    """How often `work` ran, and for how long. Calls go in growing batches, so a GPU's queue stays full."""
+
     def now() -> float:
         if device.type == "cuda":
             torch.cuda.synchronize()
         return time.perf_counter()
 
-    count, start = 0, now()
-    while not count or now() - start < seconds:
-        work()
-        count += 1
-    return count, now() - start
+    count, start, elapsed = 0, now(), 0.0
+    while elapsed < seconds:
+        for _ in range(1 + count // 4):
+            work()
+        count, elapsed = count + 1 + count // 4, now() - start
+    return count, elapsed
