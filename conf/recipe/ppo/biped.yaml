@@ -8,5 +8,5 @@ hidden: [256, 128]
 epochs: 4
 minibatches: 3
 rollout_steps: 12
-cpu: {num_envs: 512, max_iterations: 900, anneal: [500, 900]}
+cpu: {num_envs: 512, max_iterations: 1000, anneal: [550, 1000]}
 cuda: {max_iterations: 700, anneal: [400, 700]}

@@ -1,2 +1,2 @@
-cpu: {max_iterations: 720, anneal: [400, 720]}
-cuda: {max_iterations: 400, anneal: [240, 400]}
+cpu: {max_iterations: 800, anneal: [450, 800]}
+cuda: {max_iterations: 500, anneal: [300, 500]}
