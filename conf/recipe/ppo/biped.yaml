@@ -8,5 +8,5 @@ hidden: [256, 128]
 epochs: 4
 minibatches: 3
 rollout_steps: 12
-cpu: {num_envs: 512, max_iterations: 1000, anneal: [550, 1000]}
+cpu: {num_envs: 512, max_iterations: 1100, anneal: [650, 1100]}
 cuda: {max_iterations: 700, anneal: [400, 700]}

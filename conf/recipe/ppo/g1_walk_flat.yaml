@@ -1,2 +1,2 @@
-cpu: {max_iterations: 800, anneal: [450, 800]}
-cuda: {max_iterations: 500, anneal: [300, 500]}
+cpu: {max_iterations: 940, anneal: [550, 940]}
+cuda: {max_iterations: 600, anneal: [350, 600]}

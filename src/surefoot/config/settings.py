@@ -35,7 +35,7 @@ class PpoSettings(AlgoSettings):
     max_grad_norm: PositiveFloat
     activation: Literal["silu", "elu", "relu"]
     hidden: Annotated[list[PositiveInt], Field(min_length=1)]
-    muon: bool = False  # hidden layers take orthogonalised steps, in place of Adam's
+    muon: bool = False  # the critic's hidden layers take orthogonalised steps, not Adam's
     # Between these iterations the KL target falls to a tenth and the entropy bonus to nothing.
     anneal: tuple[PositiveInt, PositiveInt] | None = None
 

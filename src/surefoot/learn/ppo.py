@@ -132,7 +132,8 @@ class Ppo(Learner):
                 name, [env.obs_sizes[name], *settings.hidden, outputs[name]], gain, generator
             )
         self.flat = Flat(weights, settings.learning_rate, self.device)
-        self._hidden = [f"{name}.{layer}.weight" for name in outputs for layer in range(self._depth)]
+        # Not the actor's: with Muon there, G1 walks sooner but falls when it is told to stop.
+        self._muon_layers = [f"critic.{layer}.weight" for layer in range(self._depth)]
         self._critic_start = sum(w.numel() for name, w in weights.items() if not name.startswith("critic"))
         if symmetry := env.plan.symmetry:
             own = self.flat.views(torch.arange(1, len(self.flat.values) + 1))
@@ -273,7 +274,7 @@ class Ppo(Learner):
         parts = gradient[: self._critic_start], gradient[self._critic_start :]
         gradient = torch.cat([g * (settings.max_grad_norm / (g.norm() + 1e-6)).clamp(max=1) for g in parts])
         if settings.muon:  # its rounding differs between the sides
-            self.flat.move(self._symmetric(self.flat.muon(gradient, self._hidden, self.dtype)))
+            self.flat.move(self._symmetric(self.flat.muon(gradient, self._muon_layers, self.dtype)))
         else:
             self.flat.move(self.flat.adam(gradient))
         self._minibatch.copy_((self._minibatch + 1) % settings.minibatches)

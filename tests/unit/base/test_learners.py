@@ -177,6 +177,8 @@ def test_a_symmetric_policy_stays_symmetric_through_training(monkeypatch, muon):
     obs = torch.randn(20, trainer.env.obs_sizes["actor"], generator=torch.Generator().manual_seed(0))
     assert policy(obs).abs().mean() > 0.01
     assert torch.allclose(policy(mirror(obs, "actor")), mirror(policy(obs), "action"), atol=1e-4)
+    weights = trainer.learner.flat.values.detach()
+    assert torch.allclose(weights, trainer.learner._symmetric(weights), atol=1e-6)  # the critic's too
 
 
 def test_envs_start_out_of_step_and_time_out_apart(monkeypatch):
