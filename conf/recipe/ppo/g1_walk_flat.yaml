@@ -1,2 +1,2 @@
-cpu: {max_iterations: 940, anneal: [550, 940]}
+cpu: {max_iterations: 1000, anneal: [600, 1000]}
 cuda: {max_iterations: 600, anneal: [350, 600]}

@@ -1,5 +1,6 @@
 extends: base/walk
 commands:
+  twist: {every: [1.5, 5], standing: 0.22}  # stopping without a fall takes practice
   gait: {period: 0.56}
 rewards:
   track_lin_vel: {weight: 8, std: 0.45}
