@@ -20,7 +20,8 @@ Written by `benchmarks/support.py` from the records in `benchmarks/records/`.
 RUNS = """## Recorded runs
 
 Time is wall time from launch to exit. Runs with `sim.threads=1` used one core while the other was
-busy, so their times are upper bounds for two cores. Each record names its commit and hardware.
+busy, so their times are upper bounds for two cores. Each record names its hardware, and the
+commit whose recipe it ran.
 The three `.yaml` tasks are what `new-task` wrote for Unitree's G1 and Go2 URDFs and Menagerie's `go2.xml`.
 """
 
@@ -41,7 +42,7 @@ def page() -> str:
     matrix = [["Task", "Algorithm", *SIMS]]
     for task, algo in itertools.product(shipped("task"), shipped("algo")[::-1]):
         matrix.append([f"`{task}`", algo, *(level(task, algo, sim) for sim in SIMS)])
-    runs = [["Command", "Time", "Steps", "Steps/s", "Gate"]]
+    runs = [["Command", "Time", "Steps", "Steps/s", "Push survival", "Gate"]]
     for record in records:
         result = record["result"]
         verdict = (
@@ -53,6 +54,7 @@ def page() -> str:
             f"{record['wall_s']:.0f} s",
             f"{record['env_steps'] / 1e6:.2f} M",
             f"{record['steps_per_s']:,}",
+            f"{result['push_survival']:.0%}" if "push_survival" in result else "",
         )
         runs.append([f"`{record['command'].removeprefix('uv run ')}`", *figures, verdict])
     return "\n".join([HEAD, table(matrix), RUNS, table(runs)])
