@@ -1,7 +1,8 @@
 """The env: runs a plan on a back end, in stages that CUDA can capture."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -66,11 +67,11 @@ class Env:
             self._startup(seed)
         self.buffers["counter"].add_(int(self._started))
         self._started = True
-        self._drawn.clear()
         self.buffers["done"].fill_(True)
-        self._reset_done()
-        self.backend.refresh(self.buffers["done"])
-        self._observe()
+        with self._sharing_draws():
+            self._reset_done()
+            self.backend.refresh(self.buffers["done"])
+            self._observe()
         return _copies(self.last.obs)
 
     def step(self, action: Tensor) -> Step:
@@ -95,8 +96,7 @@ class Env:
     def advance(self) -> None:
         """`step` without copies: reads `self.action` and overwrites `self.last`."""
         act, update, reset_done, observe = self._stages
-        self._drawn.clear()
-        with self.execution.acting():
+        with self.execution.acting(), self._sharing_draws():
             act()
             self.stopwatch.lap("apply_action")
             self.backend.step()
@@ -196,8 +196,16 @@ class Env:
         """Eager code skips work that no env needs. Traced code cannot look, so it does it all."""
         return self.execution.traced or bool(mask.any())
 
+    @contextmanager
+    def _sharing_draws(self) -> Iterator[None]:
+        """Eager stages of one step hash each block of draws once."""
+        try:
+            yield
+        finally:
+            self._drawn.clear()
+
     def _draws(self) -> dict[str, Tensor]:
-        """Eager stages share a step's draws. A traced stage keeps nothing outside the buffers."""
+        """A traced stage keeps nothing outside the buffers."""
         return {} if self.execution.traced else self._drawn
 
     def _act(self) -> None:
