@@ -54,7 +54,8 @@ def _repeat(work: Callable[[], object], seconds: float, device: torch.device) ->
 
     count, start, elapsed = 0, now(), 0.0
     while elapsed < seconds:
-        for _ in range(1 + count // 4):
+        batch = 1 + count // 4
+        for _ in range(batch):
             work()
-        count, elapsed = count + 1 + count // 4, now() - start
+        count, elapsed = count + batch, now() - start
     return count, elapsed

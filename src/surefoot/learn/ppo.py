@@ -132,7 +132,7 @@ class Ppo(Learner):
                 name, [env.obs_sizes[name], *settings.hidden, outputs[name]], gain, generator
             )
         self.flat = Flat(weights, settings.learning_rate, self.device)
-        # Not the actor's: with Muon there, G1 walks sooner but falls more often when told to stop.
+        # Not the actor's: in the few runs with Muon there, G1 walked sooner but never stopped reliably.
         self._muon_layers = [f"critic.{layer}.weight" for layer in range(self._depth)]
         self._critic_start = sum(w.numel() for name, w in weights.items() if not name.startswith("critic"))
         if symmetry := env.plan.symmetry:
